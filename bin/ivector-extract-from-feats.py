@@ -1,0 +1,34 @@
+#!/usr/bin/env python3
+"""Extract an i-vector from each utterance's features, with no table of posteriors in between."""
+
+from argparse import Namespace
+from collections.abc import Iterator
+
+from isogloss.arrays import Array
+from isogloss.kaldi.model_files import read_extractor, read_gmm
+from isogloss.kaldi.options import Program
+from isogloss.kaldi.tables import write_entries
+from isogloss.kaldi.voiced import voiced_frames
+from isogloss.models.statistics import in_batches
+
+program = Program(__doc__)
+program.option("vad", "", "an rspecifier of voice activity; without it, every frame counts")
+program.argument("ubm", "the diagonal UBM that the extractor was trained under")
+program.argument("extractor", "the extractor, such as final.ie")
+program.argument("feats_rspecifier", "the features")
+program.argument("wspecifier", "where to write the i-vectors")
+
+
+def main(options: Namespace) -> None:
+    ubm = read_gmm(options.ubm)
+    extractor = read_extractor(options.extractor, ubm)
+
+    def ivectors() -> Iterator[tuple[str, Array]]:
+        for keys, statistics in in_batches(ubm, voiced_frames(options.feats_rspecifier, options.vad)):
+            yield from zip(keys, extractor.extract(statistics, [extractor.rank])[0], strict=True)
+
+    write_entries(options.wspecifier, ivectors())
+
+
+if __name__ == "__main__":
+    program.run(main)

@@ -1,0 +1,31 @@
+#!/usr/bin/env python3
+"""Train an i-vector extractor on features, under a diagonal UBM."""
+
+from argparse import Namespace
+
+from isogloss.kaldi.model_files import read_gmm, write_extractor
+from isogloss.kaldi.options import Program
+from isogloss.kaldi.voiced import voiced_frames
+from isogloss.models.ivector_training import STARTS, train_extractor
+from isogloss.models.statistics import Statistics
+
+program = Program(__doc__)
+program.option("ivector-dim", 400, "the rank of T", minimum=1)
+program.option("num-iters", 3, "EM iterations; a random start needs 10 or more", minimum=0)
+program.option("start", "svd", "where T starts", choices=STARTS)
+program.option("vad", "", "an rspecifier of voice activity; without it, every frame counts")
+program.option("seed", 0, "for the start", minimum=0)
+program.argument("ubm", "a diagonal UBM, such as final.dubm")
+program.argument("feats_rspecifier", "the features")
+program.argument("extractor", "the extractor to write, such as final.ie")
+
+
+def main(options: Namespace) -> None:
+    ubm = read_gmm(options.ubm)
+    statistics = Statistics.collect(ubm, (frames for _, frames in voiced_frames(options.feats_rspecifier, options.vad)))
+    extractor = train_extractor(statistics, options.ivector_dim, options.num_iters, options.start, options.seed)
+    write_extractor(options.extractor, extractor, ubm)
+
+
+if __name__ == "__main__":
+    program.run(main)

@@ -1,0 +1,20 @@
+#!/usr/bin/env python3
+"""Write report.html, and each of its tables as a TSV file."""
+
+from argparse import Namespace
+
+from isogloss.experiment.options import add_protocols, experiment_from, protocols_from
+from isogloss.kaldi.options import Program
+from isogloss.report.page import write_report
+
+program = Program(__doc__)
+program.option("published", "", "a table of published figures to show beside the results")
+add_protocols(program)
+
+
+def main(options: Namespace) -> None:
+    write_report(experiment_from(options), protocols_from(options), options.published)
+
+
+if __name__ == "__main__":
+    program.run(main)

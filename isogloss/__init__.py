@@ -1,0 +1,22 @@
+"""Tell a speaker's accent from audio, with Kaldi-style recipes.
+
+`isogloss.load("exp/model").classify("someone.mp3")` is the interface for programs.
+"""
+
+import os
+from typing import TYPE_CHECKING
+
+from isogloss.errors import InputError
+
+if TYPE_CHECKING:
+    from isogloss.model import Model
+
+__all__ = ["InputError", "load"]
+__version__ = "0.1.0"
+
+
+def load(directory: str | os.PathLike[str]) -> "Model":
+    """The model that a recipe left in `exp/model`, wherever it is now."""
+    from isogloss.model import Model  # late, so that importing the package costs nothing
+
+    return Model.load(directory)

@@ -1,0 +1,61 @@
+"""The linear algebra that the discriminant projections share."""
+
+import numpy as np
+from scipy import linalg
+
+from isogloss.arrays import Array
+from isogloss.backends.affine import affine
+from isogloss.errors import InputError
+
+_FLOOR = 1e-6  # as a share of the mean variance
+
+
+def class_means(vectors: Array, classes: Array) -> Array:
+    """The mean of each class, where `classes` numbers them from 0."""
+    members = classes == np.arange(classes.max() + 1)[:, None]
+    return members @ vectors / members.sum(axis=1, keepdims=True)
+
+
+def shrunk(covariance: Array, amount: float) -> Array:
+    """Moved towards the identity of the same trace, and always far enough to be invertible."""
+    amount = max(amount, _FLOOR)
+    return (1 - amount) * covariance + amount * (np.trace(covariance) / len(covariance) or 1) * np.eye(len(covariance))
+
+
+def discriminant_directions(between: Array, denominator: Array, count: int) -> Array:
+    """The `count` rows that maximise the scatter of `between`'s rows, each with unit variance under `denominator`.
+
+    The numerator has the rank of the classes, so one Cholesky factor and a thin SVD replace a full eigenproblem.
+    """
+    factor = linalg.cholesky(denominator, lower=True, check_finite=False)
+    whitened = linalg.solve_triangular(factor, between.T, lower=True, check_finite=False)
+    axes = linalg.svd(whitened, full_matrices=False, check_finite=False)[0][:, :count]
+    directions = linalg.solve_triangular(factor, axes, lower=True, trans="T", check_finite=False).T
+    largest = directions[np.arange(len(directions)), abs(directions).argmax(axis=1)]
+    return directions * np.sign(largest)[:, None]
+
+
+def span_coordinates(vectors: Array) -> tuple[Array, Array]:
+    """Vectors in an orthonormal basis of their own span, and the mixture of them that gives that basis.
+
+    Lengths and angles are kept, and there are no more dimensions than vectors.
+    """
+    values, axes = linalg.eigh((vectors @ vectors.T).astype(np.float64))
+    kept = values >= values[-1] * 1e-7
+    roots = np.sqrt(np.maximum(values[kept], 1e-30))
+    return axes[:, kept] * roots, (axes[:, kept] / roots).T
+
+
+def kaldi_lda(vectors: Array, classes: Array, dim: int, total_share: float) -> Array:
+    """The affine transform of Kaldi's `ivector-compute-lda`, which whitens a mix of within-class and total covariance."""
+    sizes = np.bincount(classes)
+    if dim > (most := min(len(sizes) - 1, vectors.shape[1])):
+        raise InputError(
+            f"{len(sizes)} classes in {vectors.shape[1]} dimensions give {max(most, 0)} discriminants at most: lower --dim from {dim}"
+        )
+    centre = vectors.mean(axis=0, dtype=np.float64)
+    means = class_means(vectors - centre, classes)
+    residuals = vectors - centre - means[classes]
+    between = means * np.sqrt(sizes / len(vectors))[:, None]
+    denominator = residuals.T @ residuals / len(vectors) + total_share * between.T @ between
+    return affine(discriminant_directions(between, shrunk(denominator, 0), dim), centre)

@@ -1,0 +1,71 @@
+"""Make a recipe for your own corpus, to run and to edit."""
+
+import os
+import shlex
+import shutil
+import sys
+from argparse import Namespace
+from pathlib import Path
+
+from isogloss.errors import InputError
+from isogloss.files import write_text
+from isogloss.installation import RESOURCES
+from isogloss.kaldi.options import Program
+
+program = Program(__doc__, "isogloss new")
+program.argument("directory", "the recipe's folder, which must be new or empty", type=Path)
+program.argument(
+    "--corpus",
+    "a CSV or TSV with the columns path, speaker and accent (optional: gender, fold, text), a Kaldi data directory, "
+    "folders accent/speaker/*, or Common Voice, OpenSLR 83, TIMIT, ABI-1 or the Speech Accent Archive as released",
+    type=Path,
+    required=True,
+    metavar="PATH",
+)
+
+_RUN = """#!/usr/bin/env bash
+# Accent identification on your corpus. Change the systems in conf/default.conf; ./run.sh --help lists the options.
+recipe=$(dirname "$0")
+corpus={corpus}
+exec "$recipe/steps/accent_id.sh" "$recipe" prepare_csv.py "$corpus" "$@"
+"""
+_PATH = """# shellcheck shell=bash
+# Source this to put the executables on the PATH.
+[ -n "${{ISOGLOSS_PYTHON:-}}" ] || ISOGLOSS_PYTHON={python}
+# shellcheck source=/dev/null
+. "$(dirname "${{BASH_SOURCE[0]}}")/utils/env.sh"
+"""
+
+
+def _check(corpus: Path) -> None:
+    """The faults that show without decoding any audio, so that they are met now and not in the first run."""
+    from isogloss.corpora.listing import list_corpus
+    from isogloss.evaluation.folds import check_class_sizes
+    from isogloss.experiment.preparation import report_losses
+    from isogloss.kaldi.streams import files_named
+
+    data = list_corpus(corpus)
+    check_class_sizes(data.spk2lang(), 2 if data.spk2fold else 3)
+    missing = {
+        key: f"there is no file {file}"
+        for key, location in data.wav.items()
+        for file in files_named(location)
+        if not os.path.exists(file)
+    }
+    report_losses(missing, len(data.wav))
+
+
+def main(options: Namespace) -> None:
+    recipe: Path = options.directory
+    if recipe.exists() and (not recipe.is_dir() or any(recipe.iterdir())):
+        raise InputError(f"{recipe} exists already, and nothing in it will be overwritten: name a new folder")
+    _check(options.corpus)
+    shutil.copytree(RESOURCES / "steps" / "conf", recipe / "conf", copy_function=shutil.copyfile)
+    shutil.copyfile(RESOURCES / "utils" / "cmd.sh", recipe / "cmd.sh")
+    for shared in ("steps", "utils", "local"):
+        (recipe / shared).symlink_to(RESOURCES / shared)
+    write_text(recipe / "path.sh", _PATH.format(python=shlex.quote(sys.executable)))
+    write_text(recipe / "run.sh", _RUN.format(corpus=shlex.quote(os.path.abspath(options.corpus))))
+    (recipe / "run.sh").chmod(0o755)
+    run = os.path.join(recipe if recipe.parts else os.curdir, "run.sh")
+    print(f"Made {recipe}. Train and test with: {shlex.quote(run)}")

@@ -1,0 +1,1 @@
+"""Turning users' corpora into data directories."""

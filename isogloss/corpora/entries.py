@@ -1,0 +1,182 @@
+"""From a list of labelled recordings, however it was found, to a data directory."""
+
+import hashlib
+import logging
+import os
+import re
+import shlex
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from isogloss.errors import InputError, some_of
+from isogloss.kaldi.data_dir import DataDir
+from isogloss.kaldi.streams import files_named, is_pipe
+
+log = logging.getLogger(__name__)
+
+MOST_UTTERANCES = 200_000
+MOST_CLASSES = 500
+_LONGEST_NAME = 200
+_GENDERS = dict.fromkeys(("m", "male", "man", "male_masculine"), "m") | dict.fromkeys(
+    ("f", "female", "woman", "female_feminine"), "f"
+)
+
+
+@dataclass(frozen=True)
+class Entry:
+    path: Path
+    speaker: str
+    accent: str
+    gender: str = ""
+    fold: str = ""
+    text: str = ""
+
+
+def word(text: str) -> str:
+    """A name as one word of a Kaldi table: spaces become `_`, and invisible characters go."""
+    joined = "_".join(unicodedata.normalize("NFC", text).split())
+    visible = "".join(letter for letter in joined if unicodedata.category(letter) not in ("Cc", "Cf", "Cs"))
+    if len(visible) > _LONGEST_NAME:
+        raise InputError(
+            f"the name '{visible[:40]}...' is longer than {_LONGEST_NAME} characters: are the columns right?"
+        )
+    return visible
+
+
+def label(text: str) -> str:
+    """A class's name. `UK` and `uk ` are one class."""
+    return word(text).lower()
+
+
+def fold_name(text: str) -> str:
+    """A spreadsheet may have saved the fold 1 as 1.0 or 01."""
+    return re.sub(r"^0*(\d+?)(?:[.,]0+)?$", r"\1", label(text))
+
+
+def gender(text: str) -> str:
+    """`m`, `f`, or nothing for any other answer."""
+    return _GENDERS.get(label(text), "")
+
+
+def location(path: Path) -> str:
+    """A `wav.scp` value that can only mean this file, even if its name looks like a command or an offset."""
+    name = os.path.abspath(path)
+    if len(name.splitlines()) > 1 or name.encode(errors="replace").decode() != name:
+        raise InputError(f"{name!r} has a line break or bytes that are not UTF-8 in its name: rename it")
+    plain = not is_pipe(name) and name == name.strip() and files_named(name) == [Path(name)]
+    return name if plain else f"cat {shlex.quote(name)} |"
+
+
+def one_each(pairs: Iterable[tuple[str, str]], what: str, remedy: str) -> dict[str, str]:
+    """Each speaker's one value, leaving out blanks."""
+    values = defaultdict(set)
+    for speaker, value in pairs:
+        if value:
+            values[speaker].add(value)
+    if mixed := [
+        f"{speaker} ({' and '.join(sorted(found))})" for speaker, found in sorted(values.items()) if len(found) > 1
+    ]:
+        raise InputError(f"these speakers are in more than one {what}: {some_of(mixed)}. {remedy}")
+    return {speaker: found.pop() for speaker, found in values.items()}
+
+
+def complete_genders(known: Mapping[str, str], speakers: set[str]) -> dict[str, str]:
+    """Kaldi's `spk2gender` covers every speaker or none."""
+    if known and (unknown := speakers - known.keys()):
+        log.warning("no results by gender, since it is not male or female for %s", some_of(sorted(unknown)))
+        return {}
+    return dict(known)
+
+
+def check_size(utterances: int) -> None:
+    if utterances > MOST_UTTERANCES:
+        raise InputError(
+            f"the corpus has more than {MOST_UTTERANCES} utterances, which is the limit: keep fewer for each speaker"
+        )
+
+
+def check_labels(data: DataDir) -> None:
+    """What every corpus must satisfy, whatever its source."""
+    check_size(len(data.utt2spk))
+    if len(classes := data.classes()) > MOST_CLASSES:
+        raise InputError(
+            f"the corpus has {len(classes)} classes, and the limit is {MOST_CLASSES}: is the accent column right?"
+        )
+    speakers = set(data.utt2spk.values())
+    one_each(
+        ((data.utt2spk[key], accent) for key, accent in data.utt2lang.items()),
+        "accent",
+        "Give each one accent, or different people different names",
+    )
+    spellings = Counter(speaker.casefold() for speaker in speakers)
+    if alike := sorted(
+        (speaker for speaker in speakers if spellings[speaker.casefold()] > 1), key=lambda name: (name.casefold(), name)
+    ):
+        raise InputError(
+            f"these speakers' names differ only in case: {some_of(alike)}. Spell each person one way, and different people differently"
+        )
+    if data.spk2fold and (unplaced := speakers - data.spk2fold.keys()):
+        raise InputError(
+            f"these speakers have no fold, though others do: {some_of(sorted(unplaced))}. Give every speaker a fold, or none"
+        )
+
+
+def _utterance_names(entries: list[Entry]) -> list[str]:
+    """Names that owe nothing to the labels or to the order of the list."""
+    speakers = {entry.speaker for entry in entries}
+    # Kaldi needs utterances to sort as their speakers do. With both `a` and `a-1`, only the lowest character does that.
+    ordered = sorted(speakers)
+    clash = any(
+        later.startswith(name) and later[len(name)] <= "-" for name, later in zip(ordered, ordered[1:], strict=False)
+    )
+    names = [f"{entry.speaker}{'!' if clash else '-'}{word(entry.path.stem[:80])}" for entry in entries]
+    repeats = Counter(names)
+    return [
+        name if repeats[name] == 1 else f"{name}-{hashlib.sha256(os.fsencode(entry.path)).hexdigest()[:8]}"
+        for name, entry in zip(names, entries, strict=True)
+    ]
+
+
+def data_from(listed: Iterable[Entry]) -> DataDir:
+    unique: dict[Entry, None] = {}
+    for entry in listed:
+        path = Path(os.path.abspath(entry.path))
+        unique[
+            Entry(
+                path,
+                word(entry.speaker),
+                label(entry.accent),
+                gender(entry.gender),
+                fold_name(entry.fold),
+                " ".join(entry.text.split()),
+            )
+        ] = None
+        check_size(len(unique))
+    entries = list(unique)
+    if repeated := [str(path) for path, count in Counter(entry.path for entry in entries).items() if count > 1]:
+        raise InputError(
+            f"the same recording is listed twice, with different speakers or labels: {some_of(repeated, 4)}. Keep one row for each"
+        )
+    named = dict(zip(_utterance_names(entries), entries, strict=True))
+    genders = one_each(
+        ((entry.speaker, entry.gender) for entry in entries),
+        "gender",
+        "Give each one, or different people different names",
+    )
+    data = DataDir(
+        wav={name: location(entry.path) for name, entry in named.items()},
+        utt2spk={name: entry.speaker for name, entry in named.items()},
+        utt2lang={name: entry.accent for name, entry in named.items()},
+        spk2gender=complete_genders(genders, {entry.speaker for entry in entries}),
+        spk2fold=one_each(
+            ((entry.speaker, entry.fold) for entry in entries),
+            "fold",
+            "Keep all of a speaker's recordings in one, or they would be both trained on and tested",
+        ),
+        text={name: entry.text for name, entry in named.items()} if any(entry.text for entry in entries) else {},
+    )
+    check_labels(data)
+    return data

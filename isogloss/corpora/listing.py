@@ -1,0 +1,108 @@
+"""Which kind of corpus a path is, and its listing as a data directory."""
+
+import logging
+from argparse import Namespace
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from isogloss.corpora import abi1, common_voice, folders, kaldi_dir, openslr83, sheet, speech_accent_archive, timit
+from isogloss.corpora.entries import Entry, data_from
+from isogloss.errors import InputError
+from isogloss.kaldi.data_dir import DataDir
+from isogloss.kaldi.options import Program
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Corpus:
+    title: str
+    example: str
+    entries: Callable[[Path], Iterable[Entry]]
+    expected: str = ""
+    fewest_speakers: int = 0  # these corpora have a long tail of classes too small to learn
+    regions: dict[str, str] = field(default_factory=dict)
+
+
+# In the order in which they are tried.
+ARCHIVE = Corpus(
+    "the Speech Accent Archive",
+    "speakers_all.csv beside recordings/",
+    speech_accent_archive.entries,
+    fewest_speakers=20,
+)
+COMMON_VOICE = Corpus("Common Voice", "validated.tsv beside clips/", common_voice.entries, fewest_speakers=20)
+ABI1 = Corpus(
+    "ABI-1", "accents/brm_001/female/alw001/shortpassagea_CT.wav", abi1.entries, "285 and 855", regions=abi1.REGION_OF
+)
+TIMIT = Corpus("TIMIT", "train/dr1/fcjf0/sa1.wav", timit.entries, "630 and 6300")
+OPENSLR83 = Corpus("OpenSLR 83", "wef_12484_01482829612.wav", openslr83.entries, "120 and 17877")
+FOLDERS = Corpus(
+    "a folder of recordings", "labels.csv, wav.scp, or folders accent/speaker/ of audio files", folders.entries
+)
+_ALL = (ARCHIVE, COMMON_VOICE, ABI1, TIMIT, OPENSLR83, FOLDERS)
+
+
+def _own_listing(path: Path) -> DataDir | None:
+    """What every recipe accepts in place of its own corpus: a sheet or a Kaldi data directory."""
+    sheets = [candidate for candidate in (path, path / "labels.csv", path / "labels.tsv") if candidate.is_file()]
+    if sheets and sheets[0].name != speech_accent_archive.SHEET:
+        if not (data := data_from(sheet.entries(sheets[0]))).wav:
+            raise InputError(f"{sheets[0]} lists no recordings: add a row for each, under the header")
+        return data
+    if any((path / name).exists() for name in ("wav.scp", "utt2spk")):
+        return kaldi_dir.read(path)
+    return (
+        kaldi_dir.read_train_and_test(path)
+        if all((path / part / "wav.scp").exists() for part in ("train", "test"))
+        else None
+    )
+
+
+def _without_small_classes(data: DataDir, fewest: int) -> DataDir:
+    sizes = Counter(data.spk2lang().values())
+    large = {label for label, size in sizes.items() if size >= fewest}
+    # An extract of the corpus may have no large classes, and is then taken as it is.
+    if len(large) < 2 or len(large) == len(sizes):
+        return data
+    log.info("leaving out %d classes that have fewer than %d speakers", len(sizes) - len(large), fewest)
+    return data.subset(utterance for utterance, label in data.utt2lang.items() if label in large)
+
+
+def list_corpus(path: Path, kind: Corpus | None = None) -> DataDir:
+    """The corpus at `path`: a sheet, a data directory, or else one of `kind`, which by default is found by looking."""
+    if not path.exists():
+        raise InputError(f"{path} does not exist: give --corpus a labels.csv or a corpus's folder")
+    data, expected = _own_listing(path), ""
+    for corpus in () if data else (kind,) if kind else _ALL:
+        if (found := data_from(corpus.entries(path.parent if path.is_file() else path))).wav:
+            data, expected = _without_small_classes(found, corpus.fewest_speakers), corpus.expected
+            data.lang2region = {label: region for label, region in corpus.regions.items() if label in data.classes()}
+            break
+    if not data:
+        wanted = kind or FOLDERS
+        raise InputError(f"{path} does not look like {wanted.title}: expected {wanted.example}")
+    counts = (
+        len(data.spk2utt()),
+        len(data.utt2spk),
+        f" (the whole corpus has {expected})" if expected else "",
+        len(data.classes()),
+    )
+    log.info("%d speakers and %d utterances%s, in %d classes", *counts)
+    return data
+
+
+def preparing_program(description: str | None, kind: Corpus | None) -> tuple[Program, Callable[[Namespace], None]]:
+    """The program of a script in `local/`."""
+    program = Program(description)
+    program.argument("corpus", "the corpus; a labels.csv or a Kaldi data directory is taken too", type=Path)
+    program.argument("data", "the data directory to write", type=Path)
+
+    def main(options: Namespace) -> None:
+        if options.data.resolve() == options.corpus.resolve():
+            raise InputError(f"{options.corpus} is the corpus, and would be overwritten: write to another directory")
+        list_corpus(options.corpus, kind).write(options.data)
+
+    return program, main

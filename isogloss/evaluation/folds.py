@@ -1,0 +1,96 @@
+"""Dealing speakers into folds, and the splits that keep each test fold out of all that predicts it."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from urllib.parse import quote
+
+from isogloss.errors import InputError, some_of
+
+ALL = "all"
+MOST_FOLDS = 20
+_INNER_FOLDS = 3
+_MOST_FOLDS_TO_PAIR = 5
+
+
+@dataclass(frozen=True)
+class Split:
+    """The speakers that a model trains on, and those it is asked about."""
+
+    name: str
+    train: frozenset[str]
+    scored: frozenset[str]
+
+
+@dataclass(frozen=True)
+class Poll:
+    """Some speakers, and the split whose models vote on them."""
+
+    split: Split
+    speakers: frozenset[str]
+
+
+@dataclass(frozen=True)
+class Rotation:
+    """One test fold. Its fusion members are chosen on `inner`, whose models saw neither it nor the speaker voted on."""
+
+    name: str
+    test: Poll
+    inner: tuple[Poll, ...]
+
+
+def deal(labels: Mapping[str, str], genders: Mapping[str, str], folds: int, seed: int) -> dict[str, str]:
+    """Each speaker's fold, from "1". Every class, and each gender within it, is spread as evenly as it can be."""
+
+    def place(speaker: str) -> tuple[str, str, bytes]:
+        return labels[speaker], genders.get(speaker, ""), hashlib.sha256(f"{seed} {speaker}".encode()).digest()
+
+    return {speaker: str(turn % folds + 1) for turn, speaker in enumerate(sorted(labels, key=place))}
+
+
+def check_class_sizes(labels: Mapping[str, str], needed: int) -> None:
+    sizes = Counter(labels.values())
+    if len(sizes) < 2:
+        raise InputError(f"there is only one class ({some_of(sizes)}): telling accents apart needs two or more")
+    if small := [f"{label} ({size})" for label, size in sorted(sizes.items()) if size < needed]:
+        raise InputError(
+            f"each class needs {needed} speakers or more, so that every fold has one, and these have fewer: "
+            f"{some_of(small)}. Add speakers, or merge or remove those classes"
+        )
+
+
+def rotations(spk2fold: Mapping[str, str], labels: Mapping[str, str], seed: int) -> list[Rotation]:
+    """A rotation for each fold. If there are folds named `train` and `test`, only `test` is tested."""
+    folds = sorted(set(spk2fold.values()), key=lambda fold: (len(fold), fold))
+    if not 2 <= len(folds) <= MOST_FOLDS:
+        raise InputError(f"there should be 2 to {MOST_FOLDS} folds, and there are {len(folds)}: {some_of(folds)}")
+    members = {fold: frozenset(speaker for speaker in spk2fold if spk2fold[speaker] == fold) for fold in folds}
+    everyone = frozenset(spk2fold)
+    one_test = {"train", "test"} <= set(folds)
+
+    def without(*left_out: str) -> Split:
+        kept = [fold for fold in folds if fold not in left_out]
+        train = frozenset().union(*(members[fold] for fold in kept))
+        return Split("folds-" + "+".join(quote(fold, safe="") for fold in kept), train, everyone - train)
+
+    def dealt_within(outer: Split) -> tuple[Poll, ...]:
+        inner = deal({speaker: labels[speaker] for speaker in outer.train}, {}, _INNER_FOLDS, seed)
+        held = {
+            part: frozenset(speaker for speaker in inner if inner[speaker] == part)
+            for part in sorted(set(inner.values()))
+        }
+        return tuple(
+            Poll(Split(f"{outer.name}-inner{part}", outer.train - out, out), out) for part, out in held.items()
+        )
+
+    found = []
+    for fold in ["test"] if one_test else folds:
+        outer = without(fold)
+        if 3 <= len(folds) <= _MOST_FOLDS_TO_PAIR and not one_test:
+            # Leaving out two folds serves both of their rotations.
+            inner = tuple(Poll(without(fold, other), members[other]) for other in folds if other != fold)
+        else:
+            inner = dealt_within(outer)
+        found.append(Rotation(f"fold-{quote(fold, safe='')}", Poll(outer, members[fold]), inner))
+    return found

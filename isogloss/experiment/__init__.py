@@ -1,0 +1,1 @@
+"""An experiment directory: its layout, its jobs and the work that each job does."""

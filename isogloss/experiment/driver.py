@@ -1,0 +1,53 @@
+"""What a recipe asks between its jobs: may this run start, and which jobs are next."""
+
+import logging
+import shutil
+from itertools import islice
+
+from isogloss.errors import InputError, some_of
+from isogloss.experiment.jobs import Records
+from isogloss.experiment.layout import Layout
+from isogloss.experiment.plan import LAST_STAGE, Plan
+from isogloss.experiment.settings import Settings
+
+log = logging.getLogger(__name__)
+
+_USUAL_HIGHEST_RATE = 48000
+
+
+def start(layout: Layout, settings: Settings, forced: int) -> None:
+    """Stores the settings. With a stage to force, checks the stages before it, and forgets it and those after."""
+    settings.systems_within(max(settings.sample_rate, _USUAL_HIGHEST_RATE))  # a misspelt system fails before any work
+    settings.write(layout.settings)
+    if forced < 0:
+        return
+    plan = Plan(layout)
+    for stage in range(min(forced, LAST_STAGE + 1)):
+        records = Records(layout, stage)
+        for wave in plan.waves(stage):
+            if stale := records.stale(wave):
+                raise InputError(
+                    f"stage {stage} is not up to date (its job {stale[0].name} has not run with these options and inputs), "
+                    f"so stage {forced} cannot start. Run with --stage {stage}, or with no --stage to redo only what changed"
+                )
+    for stage in range(forced, LAST_STAGE + 1):
+        shutil.rmtree(layout.logs(stage), ignore_errors=True)
+
+
+def queue_next(layout: Layout, stage: int, done: int) -> tuple[int, int]:
+    """Queues the first wave after the first `done` that has work. Returns its number and its jobs, or 0 jobs."""
+    plan, records = Plan(layout), Records(layout, stage)
+    if stage == 1 and not done:
+        kept = set(plan.settings.systems_within(layout.rate()))
+        if dropped := sorted({name.partition("/")[0] for name in set(plan.settings.systems) - kept}):
+            log.info(
+                "leaving out the front ends that reach above the audio's %g Hz: %s",
+                layout.rate() / 2,
+                some_of(dropped, 18),
+            )
+    for number, wave in islice(enumerate(plan.waves(stage), 1), done, None):
+        if stale := records.stale(wave):
+            records.enqueue(stale)
+            return number, len(stale)
+    records.save_checksums()
+    return done, 0

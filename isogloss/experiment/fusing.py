@@ -1,0 +1,83 @@
+"""Stage 5: choose each rotation's members without its test fold, then fuse and measure."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+
+from isogloss.arrays import Array
+from isogloss.evaluation.folds import ALL
+from isogloss.evaluation.protocols import FULL, Protocol
+from isogloss.evaluation.results import Result, format_results, measure
+from isogloss.experiment.votes import Experiment
+from isogloss.files import to_json, write_text
+from isogloss.fusion.selection import FUSION, TUNED_ON_TEST, Chooser, FusionSettings
+from isogloss.kaldi.data_dir import DataDir
+from isogloss.kaldi.tables import write_vectors
+from isogloss.kaldi.text_tables import format_pairs
+from isogloss.links.backends import Projection
+from isogloss.links.chain import Node
+
+log = logging.getLogger(__name__)
+
+
+def _projection(system: Node) -> str:
+    """The kind of a system's projection or, if it has none, of its classifier."""
+    return next((node for node in system.lineage if isinstance(node.link, Projection)), system).link.kind
+
+
+def choose_members(experiment: Experiment, protocol: Protocol, target: str, settings: FusionSettings) -> None:
+    systems, votes = experiment.layout.tree().ends, experiment.for_choosing(protocol, target)
+    rows = Chooser(votes.scores(systems), votes.truth, votes.speakers, settings).rows(
+        {node.name: _projection(node) for node in systems if not node.transductive},
+        [node.name for node in systems if node.transductive],
+    )
+    for row, fusion in rows.items():
+        if fusion.history:
+            log.info("%s: %d members, fitness %.4f", row, len(fusion.weights), fusion.history[-1]["best"])
+    write_text(
+        experiment.layout.selection(protocol.name, target),
+        to_json({row: asdict(fusion) for row, fusion in rows.items()}),
+    )
+
+
+def write_answers(path: Path, keys: Sequence[str], answers: Array, classes: Sequence[str]) -> None:
+    write_text(path, format_pairs({key: classes[answer] for key, answer in zip(keys, answers, strict=True)}))
+
+
+def _fused_rows(experiment: Experiment, protocol: Protocol, scores: Mapping[str, Array]) -> dict[str, Array]:
+    layout, parts, start = experiment.layout, defaultdict(list), 0
+    for rotation in experiment.rotations:
+        end = start + len(experiment.held_out(protocol, rotation).keys)
+        for row, fusion in layout.fusions(protocol.chooser, rotation.name).items():
+            parts[row].append(fusion({name: scores[name][start:end] for name in fusion.weights}))
+        start = end
+    rows = {row: np.concatenate(part) for row, part in parts.items()}
+    if not protocol.members_from:
+        # The final model's members were chosen on these very votes, which is what the thesis reports.
+        tuned = layout.fusions(protocol.name, ALL)
+        rows |= {row + TUNED_ON_TEST: fusion(scores) for row, fusion in tuned.items() if row.startswith(FUSION)}
+    return rows
+
+
+def _evaluate(experiment: Experiment, protocol: Protocol, seed: int) -> list[Result]:
+    layout, votes = experiment.layout, experiment.held_out(protocol)
+    scores = votes.scores(layout.tree().ends)
+    rows = _fused_rows(experiment, protocol, scores)
+    answers = {row: values.argmax(axis=1) for row, values in (rows | scores).items()}
+    write_vectors(layout.fused_scores(protocol.name), votes.keys, rows[FUSION])
+    for row in rows:
+        write_answers(layout.fusion / protocol.name / f"{row}.utt2hyp", votes.keys, answers[row], experiment.classes)
+    if protocol.name == FULL:
+        write_answers(layout.fusion / "utt2hyp", votes.keys, answers[FUSION], experiment.classes)
+    never_tested = experiment.data.spk2fold.keys() - frozenset().union(*(poll.speakers for poll in votes.polls))
+    due = sum(speaker not in never_tested for speaker in DataDir.read(layout.corpus).utt2spk.values())
+    return measure(answers, votes.truth, votes.speakers, protocol.name, due - len(set(votes.utterances)), seed)
+
+
+def evaluate(experiment: Experiment, protocols: Sequence[Protocol], seed: int) -> None:
+    results = [result for protocol in protocols for result in _evaluate(experiment, protocol, seed)]
+    write_text(experiment.layout.fold_results, format_results(results))

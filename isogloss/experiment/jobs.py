@@ -1,0 +1,108 @@
+"""Jobs, and the records that say whether one needs to run again.
+
+A job's record holds its command and a checksum of each input. It is put in place only when the job has
+succeeded. Outputs need only exist, so a file that a user has replaced is kept, and what reads it is redone.
+"""
+
+import hashlib
+import shlex
+import shutil
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from isogloss.experiment.layout import Layout
+from isogloss.files import read_json, to_json, update_text, write_text
+from isogloss.installation import RESOURCES
+from isogloss.kaldi.streams import files_named
+from isogloss.kaldi.text_tables import read_pairs
+from isogloss.parallel import ordered_map
+
+
+@dataclass(frozen=True)
+class Job:
+    name: str  # its folder under the stage's logs
+    command: Sequence[object]  # an executable in bin/, and its words
+    inputs: Sequence[Path]  # an scp file stands for the files that it names too
+    outputs: Sequence[Path]
+    cost: float = 0.0  # costlier jobs start first, so that no core idles at the end
+
+
+class Records:
+    """The records of one stage's jobs."""
+
+    def __init__(self, layout: Layout, stage: int) -> None:
+        self._layout = layout
+        self._directory = layout.logs(stage)
+        self._cache_file = self._directory / "checksums.json"
+        self._own: dict[str, list] = read_json(self._cache_file) if self._cache_file.exists() else {}
+        self._earlier: dict[str, list] = {}
+        for path in filter(Path.exists, (layout.logs(earlier) / self._cache_file.name for earlier in range(stage))):
+            self._earlier.update(read_json(path))
+        self._fingerprints: dict[Path, str] = {}
+
+    def _checksum(self, path: Path) -> str:
+        """A file is read again only if its size or a time stamp has changed."""
+        try:
+            status = path.stat()
+            stamp = [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
+            for cache in (self._own, self._earlier):
+                if cache.get(str(path), [])[1:] == stamp:
+                    return str(cache[str(path)][0])
+            with path.open("rb") as stream:
+                checksum = hashlib.file_digest(stream, "sha256").hexdigest()[:24]
+        except OSError:
+            return "unreadable"
+        self._own[str(path)] = [checksum, *stamp]
+        return checksum
+
+    def _fingerprint(self, path: Path) -> str:
+        named = {file for line in read_pairs(path).values() for file in files_named(line)} if _is_index(path) else set()
+        return hashlib.sha256(" ".join(map(self._checksum, [path, *sorted(named)])).encode()).hexdigest()[:24]
+
+    def _record(self, job: Job) -> str:
+        inputs = {str(path): self._fingerprints[path] for path in job.inputs}
+        return to_json({"command": [str(word) for word in job.command], "inputs": inputs})
+
+    def stale(self, jobs: Sequence[Job]) -> list[Job]:
+        paths = list({path for job in jobs for path in job.inputs} - self._fingerprints.keys())
+        self._fingerprints.update(zip(paths, ordered_map(self._fingerprint, paths), strict=True))
+
+        def is_done(job: Job) -> bool:
+            record = self._directory / job.name / "record.json"
+            return (
+                record.exists()
+                and record.read_bytes() == self._record(job).encode()
+                and all(map(Path.exists, job.outputs))
+            )
+
+        return [job for job in jobs if not is_done(job)]
+
+    def save_checksums(self) -> None:
+        update_text(self._cache_file, to_json(dict(sorted(self._own.items()))))
+
+    def enqueue(self, jobs: Iterable[Job]) -> None:
+        """Gives each job a script, and a number under `log/queue` by which `$cmd JOB=1:N` reaches it."""
+        self.save_checksums()
+        queue = self._layout.root / "log" / "queue"
+        shutil.rmtree(queue, ignore_errors=True)
+        queue.mkdir(parents=True)
+        for number, job in enumerate(sorted(jobs, key=lambda job: -job.cost), 1):
+            folder = self._directory / job.name
+            (folder / "record.json").unlink(missing_ok=True)
+            write_text(folder / "pending.json", self._record(job))
+            write_text(folder / "job.sh", "\n".join(_script(job, folder)) + "\n")
+            (queue / str(number)).symlink_to(folder)
+
+
+def _is_index(path: Path) -> bool:
+    return path.suffix == ".scp" and path.is_file()
+
+
+def _script(job: Job, folder: Path) -> Iterator[str]:
+    program, *words = map(str, job.command)
+    yield "set -e"
+    yield "export OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 MKL_NUM_THREADS=1 VECLIB_MAXIMUM_THREADS=1"
+    yield shlex.join([sys.executable, str(RESOURCES / "bin" / program), *words])
+    yield shlex.join(["mv", str(folder / "pending.json"), str(folder / "record.json")])

@@ -1,0 +1,80 @@
+"""The options and arguments that an experiment's executables share."""
+
+from argparse import Namespace
+from dataclasses import fields
+from pathlib import Path
+
+from isogloss.errors import InputError
+from isogloss.evaluation.protocols import FULL, VIEWS, Protocol, protocol_named
+from isogloss.experiment.layout import Layout, SplitDir
+from isogloss.experiment.votes import Experiment
+from isogloss.fusion.ballots import RULES
+from isogloss.fusion.selection import FusionSettings
+from isogloss.kaldi.options import Program
+
+
+def layout(text: str) -> Layout:
+    return Layout(Path(text).resolve())
+
+
+def names(text: str) -> list[str]:
+    return text.replace(",", " ").split()
+
+
+def views(text: str) -> list[str]:
+    if unknown := set(names(text)) - VIEWS.keys():
+        raise InputError(f"there is no view {unknown.pop()}: choose from {', '.join(VIEWS)}")
+    return names(text)
+
+
+def add_experiment(program: Program, seed: bool = True) -> None:
+    if seed:
+        program.option("seed", 0, "for all that is random", minimum=0)
+    program.argument("exp", "the experiment directory", type=layout)
+
+
+def add_split(program: Program, chains: str) -> None:
+    add_experiment(program)
+    program.argument("view", f"the view to train on: {', '.join(VIEWS)}", choices=list(VIEWS), metavar="view")
+    program.argument("split", "the split, such as folds-1+2 or all")
+    program.argument("chains", chains, nargs="+")
+
+
+def split_from(options: Namespace) -> SplitDir:
+    return SplitDir(options.exp, options.view, options.split)
+
+
+def add_protocols(program: Program) -> None:
+    program.option("protocols", FULL, "the protocols, with commas between")
+    add_experiment(program)
+
+
+def protocols_from(options: Namespace) -> list[Protocol]:
+    return [protocol_named(name) for name in names(options.protocols)]
+
+
+def experiment_from(options: Namespace) -> Experiment:
+    return Experiment(options.exp, options.seed)
+
+
+def add_fusion(program: Program) -> None:
+    program.option("rule", "vote", "fuse by majority vote, or by summing scores", choices=RULES)
+    program.option("balanced", True, "flat priors, and balanced accuracy as the fitness")
+    program.option("population", 0, "the GA's population; 0 is the thesis's for this many systems", minimum=0)
+    program.option("generations", 0, "the GA's generations; 0 is the thesis's for this many systems", minimum=0)
+    program.option(
+        "resamples", 0, "weight systems by how often this many GA runs on redrawn speakers choose them", minimum=0
+    )
+    program.option("by-projection", False, "also fuse each projection's systems alone")
+    program.option("two-level", False, "choose within each projection, and let the selections vote together")
+
+
+def fusion_from(options: Namespace) -> FusionSettings:
+    return FusionSettings(**{setting.name: getattr(options, setting.name) for setting in fields(FusionSettings)})
+
+
+def add_shards(program: Program, name: str, meaning: str) -> None:
+    program.option("views", FULL, "the views of each recording, with commas between")
+    add_experiment(program, seed=False)
+    program.argument(name, meaning, type=int)
+    program.argument("front_ends", "the front ends, such as fbank-40", nargs="+")

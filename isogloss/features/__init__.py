@@ -1,0 +1,1 @@
+"""From samples to frames: spectra, voice activity, front ends and frame transforms."""

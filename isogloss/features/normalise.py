@@ -1,0 +1,59 @@
+"""Removing the channel from features: by mean, by mean and variance, or by feature warping."""
+
+import numpy as np
+
+from isogloss.arrays import Array
+
+_SMALLEST_VARIANCE = 1e-10
+
+
+def normalised(features: Array, reference: Array, variance: bool) -> Array:
+    """Features less the mean of the `reference` frames, and over their deviation if `variance`."""
+    centred = features - reference.mean(axis=0, dtype=np.float64).astype(features.dtype)
+    if variance:
+        centred /= np.sqrt(np.maximum(reference.var(axis=0, dtype=np.float64), _SMALLEST_VARIANCE)).astype(
+            features.dtype
+        )
+    return centred
+
+
+def sliding_normalised(features: Array, window: int, min_window: int, centre: bool, variance: bool) -> Array:
+    """Normalisation over a sliding window, placed as in Kaldi's `apply-cmvn-sliding`."""
+    count = len(features)
+    frame = np.arange(count)
+    if centre:
+        start = np.maximum(frame - window // 2, 0)
+        end = start + window
+    else:
+        start, end = np.maximum(frame - window, 0), np.maximum(frame + 1, min_window)
+    start, end = np.maximum(start - np.maximum(end - count, 0), 0), np.minimum(end, count)
+
+    def window_means(values: Array) -> Array:
+        totals = np.concatenate([np.zeros_like(values[:1]), np.cumsum(values, axis=0)])
+        return (totals[end] - totals[start]) / (end - start)[:, None]
+
+    centred = features - features.mean(axis=0, dtype=np.float64)
+    means = window_means(centred)
+    scale = np.sqrt(np.maximum(window_means(centred**2) - means**2, _SMALLEST_VARIANCE)) if variance else 1
+    return ((centred - means) / scale).astype(np.float32)
+
+
+def warped(features: Array, window: int) -> Array:
+    """Each value as the standard normal quantile of its rank among the frames within half a window.
+
+    Equal values share their mean rank, and the window shrinks at the ends.
+    """
+    from scipy.special import ndtri
+
+    features = np.ascontiguousarray(features)
+    count, reach = len(features), window // 2
+    # Smaller neighbours less larger ones. One comparison serves both frames of a pair.
+    balance = np.zeros(features.shape, np.int16 if reach < 1 << 14 else np.int32)
+    for distance in range(1, min(reach + 1, count)):
+        early, late = features[:-distance], features[distance:]
+        sign = (early > late).view(np.int8) - (early < late).view(np.int8)
+        balance[:-distance] += sign
+        balance[distance:] -= sign
+    frame = np.arange(count)
+    sizes = np.minimum(frame, reach) + np.minimum(count - 1 - frame, reach) + 1
+    return ndtri(0.5 + balance / (2 * sizes[:, None])).astype(np.float32)

@@ -1,0 +1,1 @@
+"""Choosing systems and combining their scores."""

@@ -1,0 +1,126 @@
+"""Choosing the members of each kind of fusion from held-out votes."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from isogloss.arrays import Array
+from isogloss.errors import InputError
+from isogloss.evaluation.metrics import accuracy_weights
+from isogloss.fusion.ballots import RULES, Fitness, cast, fused, score_scales
+
+FUSION, VOTE_ALL, AVERAGE_ALL, BEST_SINGLE, TRANSDUCTIVE = (
+    "fusion",
+    "vote-all",
+    "average-all",
+    "best-single",
+    "sda-transductive",
+)
+TUNED_ON_TEST = "-tuned-on-test"
+
+
+@dataclass(frozen=True)
+class FusionSettings:
+    rule: str
+    balanced: bool
+    population: int  # 0 is the thesis's, for the number of systems
+    generations: int
+    resamples: int
+    by_projection: bool
+    two_level: bool
+    seed: int
+
+    def __post_init__(self) -> None:
+        if self.rule not in RULES:
+            raise InputError(f"--fusion-rule should be one of {', '.join(RULES)}, not {self.rule}")
+
+
+@dataclass(frozen=True)
+class Fusion:
+    """Systems with their weights and score scales: all that is needed to fuse their scores."""
+
+    rule: str
+    weights: dict[str, float]
+    scales: dict[str, float]
+    history: list[dict[str, float]] = field(default_factory=list)
+
+    def __call__(self, scores: Mapping[str, Array]) -> Array:
+        names = sorted(self.weights)
+        ballots = cast(
+            np.stack([scores[name] for name in names]), self.rule, np.array([self.scales[name] for name in names])
+        )
+        return fused(ballots, np.array([self.weights[name] for name in names]))
+
+
+class Chooser:
+    def __init__(self, scores: Mapping[str, Array], truth: Array, speakers: Array, settings: FusionSettings) -> None:
+        self._scores, self._truth, self._speakers, self._settings = scores, truth, speakers, settings
+        self._scales = dict(zip(scores, score_scales(np.stack(list(scores.values()))).tolist(), strict=True))
+        self._shares = accuracy_weights(truth, settings.balanced)
+
+    def _fusion(self, weights: Mapping[str, float], rule: str, history: Sequence[dict[str, float]] = ()) -> Fusion:
+        kept = {name: weight for name, weight in weights.items() if weight}
+        return Fusion(rule, kept, {name: self._scales[name] for name in kept}, list(history))
+
+    def _evolved(self, names: Sequence[str]) -> Fusion:
+        """The GA's selection. With resamples it runs once on each redrawing of the speakers, and a system's weight
+        is the share of runs that chose it, which follows chance differences between systems far less."""
+        from isogloss.fusion.genetic import evolve, published_size
+
+        settings = self._settings
+        ballots = cast(
+            np.stack([self._scores[name] for name in names]),
+            settings.rule,
+            np.array([self._scales[name] for name in names]),
+        )
+        population, generations = published_size(len(names))
+        _, owners = np.unique(self._speakers, return_inverse=True)
+        rng = np.random.default_rng(settings.seed)
+        outcomes = []
+        for run in range(max(1, settings.resamples)):
+            # The Bayesian bootstrap: random weights, which unlike random counts never lose a class.
+            shares = self._shares * (rng.exponential(size=owners.max() + 1)[owners] if settings.resamples else 1)
+            fitness = Fitness(ballots, self._truth, shares / shares.sum())
+            outcomes.append(
+                evolve(
+                    fitness,
+                    len(names),
+                    settings.population or population,
+                    settings.generations or generations,
+                    settings.seed + run,
+                )
+            )
+        weights = np.mean([outcome.bits for outcome in outcomes], axis=0).tolist()
+        history = [
+            {name: float(np.mean([record[name] for record in records])) for name in records[0]}
+            for records in zip(*(outcome.history for outcome in outcomes), strict=True)
+        ]
+        return self._fusion(dict(zip(names, weights, strict=True)), settings.rule, history)
+
+    def rows(self, projections: Mapping[str, str], transductive: Sequence[str]) -> dict[str, Fusion]:
+        """Each row of the results. `projections` names the projection of each system that saw no test vector."""
+        settings, honest = self._settings, sorted(projections)
+        groups = {}
+        if settings.by_projection or settings.two_level:
+            for kind in sorted(set(projections.values())):
+                groups[f"{FUSION}-{kind}"] = self._evolved([name for name in honest if projections[name] == kind])
+        if settings.two_level:
+            overall = self._fusion(
+                {name: weight for group in groups.values() for name, weight in group.weights.items()}, settings.rule
+            )
+        else:
+            overall = self._evolved(honest)
+        best = max(
+            honest, key=lambda name: round(self._shares @ (self._scores[name].argmax(axis=1) == self._truth), 12)
+        )
+        rows = {
+            FUSION: overall,
+            VOTE_ALL: self._fusion(dict.fromkeys(honest, 1.0), "vote"),
+            BEST_SINGLE: self._fusion({best: 1.0}, "vote"),
+        }
+        if settings.rule == "score":
+            rows[AVERAGE_ALL] = self._fusion(dict.fromkeys(honest, 1.0), "score")
+        if transductive:
+            groups[TRANSDUCTIVE] = self._evolved(sorted(transductive))
+        return rows | groups

@@ -1,0 +1,93 @@
+"""Kaldi's extended file names: a file, `-`, `command |` to read and `| command` to write."""
+
+import io
+import os
+import re
+import shlex
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO, cast
+
+from isogloss.errors import InputError
+from isogloss.files import atomic_output
+
+_SIGPIPE_STATUSES = (-13, 141)
+
+
+def is_pipe(name: str) -> bool:
+    return name.rstrip().endswith("|")
+
+
+def split_offset(name: str) -> tuple[str, int | None]:
+    """`file.ark:123` as a path and a byte offset."""
+    match = re.fullmatch(r"(.+):(\d{1,18})", name)
+    return (match[1], int(match[2])) if match else (name, None)
+
+
+def command_words(name: str) -> list[str]:
+    try:
+        return shlex.split(name)
+    except ValueError:  # the shell will say what is wrong with it
+        return name.split()
+
+
+def files_named(name: str) -> list[Path]:
+    """The files that reading `name` would open, as far as can be told without running it."""
+    if not is_pipe(name):
+        return [Path(split_offset(re.sub(r"(?<=\d)\[[\d:,]*\]$", "", name))[0])]
+    words = command_words(name)
+    folder = words[1] if words[0] == "cd" else ""
+    return [Path(folder, word) for word in words if os.path.isfile(os.path.join(folder, word))]
+
+
+@contextmanager
+def _piped(command: str, writing: bool) -> Iterator[BinaryIO]:
+    with tempfile.TemporaryFile() as complaints:
+        process = subprocess.Popen(
+            ["bash", "-o", "pipefail", "-c", command],
+            stdin=subprocess.PIPE if writing else subprocess.DEVNULL,
+            stdout=None if writing else subprocess.PIPE,
+            stderr=complaints,
+        )
+        stream = cast(BinaryIO, process.stdin if writing else process.stdout)
+        try:
+            yield stream
+        finally:
+            with suppress(BrokenPipeError):
+                stream.close()
+            status = process.wait()
+            # The command's failure explains any fault in what it wrote, so it takes that fault's place.
+            if status != 0 and (writing or status not in _SIGPIPE_STATUSES):
+                complaints.seek(0)
+                said = " ".join(complaints.read()[-500:].decode(errors="replace").split())
+                raise InputError(f"the command '{command.strip()}' ended with status {status}: {said or 'no message'}")
+
+
+@contextmanager
+def open_input(name: str) -> Iterator[io.BufferedReader]:
+    if name == "-":
+        yield cast(io.BufferedReader, sys.stdin.buffer)
+    elif is_pipe(name):
+        with _piped(name.rstrip()[:-1], writing=False) as stream:
+            yield cast(io.BufferedReader, stream)
+    else:
+        path, offset = split_offset(name)
+        with open(path, "rb") as file:
+            if offset:
+                file.seek(offset)
+            yield file
+
+
+@contextmanager
+def open_output(name: str) -> Iterator[BinaryIO]:
+    if name == "-":
+        yield sys.stdout.buffer
+        sys.stdout.buffer.flush()
+    else:
+        name = name.lstrip()
+        with _piped(name[1:], writing=True) if name.startswith("|") else atomic_output(name) as stream:
+            yield stream

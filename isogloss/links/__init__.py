@@ -1,0 +1,1 @@
+"""The links that systems are chains of. `chain.LINKS` names them all."""

@@ -1,0 +1,85 @@
+"""What every link can do: be fitted, applied, saved and loaded."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field
+from enum import IntEnum
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+from isogloss.arrays import Array
+
+
+class Role(IntEnum):
+    """A link's place in a chain, in order."""
+
+    FRONT_END = 1  # a recording to frames
+    FRAME_TRANSFORM = 2  # frames to frames
+    UBM = 3  # frames to statistics
+    EMBEDDING = 4  # statistics to vectors
+    PROJECTION = 5  # vectors to vectors
+    CLASSIFIER = 6  # vectors to class scores
+
+
+@dataclass(frozen=True)
+class Frames:
+    values: Array  # frames by dimensions
+    speech: Array  # one boolean a frame
+
+    @property
+    def voiced(self) -> Array:
+        return self.values[self.speech]
+
+
+@dataclass(frozen=True)
+class Training:
+    """All that a link may learn from. Only back ends are given labels."""
+
+    inputs: Any  # the training utterances, in the form that the link applies to
+    seed: int = 0
+    labels: Array | None = None  # class numbers
+    classes: int = 0
+    balanced: bool = True  # flat priors, in place of the classes' shares of the training data
+    unlabelled: Array | None = None  # the vectors to be scored; given only to a transductive link
+
+
+@dataclass
+class Link:
+    """A subclass's dataclass fields are its settings, in the order in which a chain's name gives them."""
+
+    role: ClassVar[Role]
+    files: ClassVar[tuple[str, ...]] = ()  # what `save` writes; none if the link learns nothing
+    transductive: ClassVar[bool] = False
+
+    name: str = field(init=False, default="", repr=False, compare=False)
+
+    @property
+    def kind(self) -> str:
+        return self.name.partition("-")[0]
+
+    def attach(self, previous: "Link | None", rate: int) -> None:
+        """Checks the settings, given the link before this one and the audio's sample rate."""
+
+    def fit(self, training: Training) -> None:
+        """Learns from the training utterances."""
+
+    def apply(self, value: Any) -> Any:
+        raise NotImplementedError
+
+    def save(self, directory: Path) -> None:
+        """Writes `files`."""
+
+    def load(self, directory: Path) -> None:
+        """Reads `files`."""
+
+    def family(self) -> Hashable:
+        """Sibling links of one family are fitted and applied together, so that they can share work."""
+        return self.name
+
+    @classmethod
+    def fit_family(cls, links: Sequence[Self], training: Training) -> None:
+        for link in links:
+            link.fit(training)
+
+    @classmethod
+    def apply_family(cls, links: Sequence[Self], value: Any) -> list[Any]:
+        return [link.apply(value) for link in links]

@@ -1,0 +1,164 @@
+"""Systems as chains of links, and a configuration as a tree of them.
+
+A system's name is its links joined by `/`. A link's name is its kind and its settings joined by `-`,
+first in order and then as `setting=value`: `sdc-13-20/ubm-512/ivector-200-start=random/lnorm/lda/ldc`.
+The name is also the system's directory, so systems share whatever prefix they have in common.
+"""
+
+import dataclasses
+import math
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from isogloss.errors import InputError
+from isogloss.kaldi.options import boolean
+from isogloss.links import backends, embeddings, frame_transforms, front_ends
+from isogloss.links.base import Link, Role
+
+LINKS: dict[str, type[Link]] = {
+    "fbank": front_ends.Filterbank,
+    "mfcc": front_ends.Cepstra,
+    "sdc": front_ends.ShiftedDeltaCepstra,
+    "vtln": frame_transforms.VocalTractNormalisation,
+    "cepstra": frame_transforms.ToCepstra,
+    "cmn": frame_transforms.MeanNormalisation,
+    "cmvn": frame_transforms.MeanVarianceNormalisation,
+    "warp": frame_transforms.FeatureWarping,
+    "deltas": frame_transforms.Deltas,
+    "shifted_deltas": frame_transforms.ShiftedDeltas,
+    "dct": frame_transforms.Trajectories,
+    "ubm": embeddings.Ubm,
+    "ivector": embeddings.Ivector,
+    "supervector": embeddings.Supervector,
+    "lnorm": backends.LengthNormalisation,
+    "lda": backends.Lda,
+    "rlda": backends.RegularisedLda,
+    "sda": backends.Sda,
+    "sda_transductive": backends.TransductiveSda,
+    "nca": backends.Nca,
+    "ldc": backends.LdaClassifier,
+    "qdc": backends.QdaClassifier,
+    "svm": backends.Svm,
+    "knn": backends.NearestNeighbours,
+    "ridge": backends.Ridge,
+    "iterative_lda": backends.IterativeLda,
+    "iterative_qda": backends.IterativeQda,
+}
+
+_MAY_FOLLOW: dict[Role | None, tuple[Role, ...]] = {
+    None: (Role.FRONT_END,),
+    Role.FRONT_END: (Role.FRAME_TRANSFORM, Role.UBM),
+    Role.FRAME_TRANSFORM: (Role.FRAME_TRANSFORM, Role.UBM),
+    Role.UBM: (Role.EMBEDDING,),
+    Role.EMBEDDING: (Role.PROJECTION, Role.CLASSIFIER),
+    Role.PROJECTION: (Role.PROJECTION, Role.CLASSIFIER),
+    Role.CLASSIFIER: (),
+}
+_LARGEST_SETTING = 65536
+
+
+def settings_of(kind: type[Link]) -> dict[str, Any]:
+    """A kind of link's settings in order, with their defaults."""
+    return {setting.name: setting.default for setting in dataclasses.fields(kind) if setting.init}
+
+
+def _setting(name: str, text: str, default: Any) -> Any:
+    convert: Callable[[str], Any] = boolean if isinstance(default, bool) else type(default)
+    try:
+        value = convert(text)
+    except ValueError:
+        raise InputError(f"{name} should be a value such as {default}, not {text}") from None
+    # A count may be 0 only where 0 is its default, and so has a meaning.
+    lowest = 1 if convert is int and default else 0
+    if convert in (int, float) and not (math.isfinite(value) and lowest <= value <= _LARGEST_SETTING):
+        raise InputError(f"{name} should be from {lowest} to {_LARGEST_SETTING}, not {text}")
+    return value
+
+
+def parse_link(name: str) -> Link:
+    kind, *words = name.split("-")
+    if kind not in LINKS or not re.fullmatch(r"[\w.=-]+", name, re.ASCII):
+        raise InputError(f"it is not a link; the kinds are {', '.join(LINKS)}")
+    defaults = settings_of(LINKS[kind])
+    given: dict[str, Any] = {}
+    for place, word in enumerate(words):
+        setting, text = word.split("=", 1) if "=" in word else (next(iter(list(defaults)[place:]), ""), word)
+        if setting not in defaults or setting in given:
+            raise InputError(f"'{word}' is not a further setting of {kind}, which has {', '.join(defaults) or 'none'}")
+        given[setting] = _setting(setting, text, defaults[setting])
+    link = LINKS[kind](**given)
+    link.name = name
+    return link
+
+
+@dataclass(eq=False)
+class Node:
+    """A link in the tree. `name` is the chain from the front end to it."""
+
+    link: Link
+    name: str
+    parent: "Node | None" = None
+    children: list["Node"] = field(default_factory=list)
+
+    @property
+    def lineage(self) -> list["Node"]:
+        return [*self.parent.lineage, self] if self.parent else [self]
+
+    @property
+    def transductive(self) -> bool:
+        return any(node.link.transductive for node in self.lineage)
+
+    def ancestor(self, role: Role) -> "Node":
+        return next(node for node in self.lineage if node.link.role == role)
+
+    def descendants(self) -> Iterator["Node"]:
+        for child in self.children:
+            yield child
+            yield from child.descendants()
+
+
+class Tree:
+    """Chains, with each common prefix held once."""
+
+    def __init__(self, chains: Iterable[str], rate: int) -> None:
+        self.nodes: dict[str, Node] = {}
+        self._rate = rate
+        self.ends = [self.add(chain) for chain in chains]
+
+    def add(self, chain: str) -> Node:
+        if chain not in self.nodes:
+            prefix, _, name = chain.rpartition("/")
+            parent = self.add(prefix) if prefix else None
+            try:
+                link = parse_link(name)
+                if link.role not in (allowed := _MAY_FOLLOW[parent.link.role if parent else None]):
+                    kinds = [kind for kind, known in LINKS.items() if known.role in allowed]
+                    raise InputError(f"it cannot stand there; {', '.join(kinds) or 'nothing'} can")
+                link.attach(parent.link if parent else None, self._rate)
+            except InputError as error:
+                raise type(error)(f"'{name}' in the system {chain}: {error}") from None
+            self.nodes[chain] = Node(link, chain, parent)
+            if parent:
+                parent.children.append(self.nodes[chain])
+        return self.nodes[chain]
+
+    def with_role(self, role: Role) -> list[Node]:
+        return [node for node in self.nodes.values() if node.link.role == role]
+
+
+def families(nodes: Iterable[Node]) -> list[list[Node]]:
+    """Siblings grouped so that each group can be fitted and applied together."""
+    groups: dict[object, list[Node]] = {}
+    for node in nodes:
+        groups.setdefault((node.parent, type(node.link), node.link.family()), []).append(node)
+    return list(groups.values())
+
+
+def fit_family(family: list[Node], training: Any) -> None:
+    type(family[0].link).fit_family([node.link for node in family], training)
+
+
+def apply_family(family: list[Node], value: Any) -> list[Any]:
+    return type(family[0].link).apply_family([node.link for node in family], value)

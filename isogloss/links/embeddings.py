@@ -1,0 +1,121 @@
+"""Links from frames to statistics, and from statistics to one vector an utterance."""
+
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar, Self
+
+from isogloss.arrays import Array
+from isogloss.errors import InputError
+from isogloss.kaldi.model_files import read_extractor, read_gmm, write_extractor, write_gmm
+from isogloss.links.base import Frames, Link, Role, Training
+from isogloss.models.ivector_training import STARTS, train_extractor
+from isogloss.models.statistics import Statistics
+from isogloss.models.supervector import supervectors
+from isogloss.models.ubm_training import SAMPLED_FRAMES, affordable_size, sample_frames, train_ladder
+
+
+@dataclass
+class Ubm(Link):
+    """A universal background model. It is made smaller if the training speech cannot support its size."""
+
+    role = Role.UBM
+    files = ("final.dubm",)
+    gaussians: int = 256
+    iterations: int = 5
+    stepwise: bool = True
+
+    def family(self) -> Hashable:
+        return self.iterations, self.stepwise
+
+    def fit(self, training: Training) -> None:
+        self.fit_family([self], training)
+
+    @classmethod
+    def fit_family(cls, links: Sequence[Self], training: Training) -> None:
+        frames = sample_frames((utterance.voiced for utterance in training.inputs), SAMPLED_FRAMES, training.seed)
+        sizes = [affordable_size(link.gaussians, len(frames)) for link in links]
+        ladder = {
+            gmm.size: gmm for gmm in train_ladder(frames, sizes, links[0].iterations, links[0].stepwise, training.seed)
+        }
+        for link, size in zip(links, sizes, strict=True):
+            link.gmm = ladder[size]
+
+    def apply(self, value: Iterable[Frames]) -> Statistics:
+        return Statistics.collect(self.gmm, (utterance.voiced for utterance in value))
+
+    def save(self, directory: Path) -> None:
+        write_gmm(directory / self.files[0], self.gmm)
+
+    def load(self, directory: Path) -> None:
+        self.gmm = read_gmm(directory / self.files[0])
+
+
+class Embedding(Link):
+    role = Role.EMBEDDING
+    table: ClassVar[str]  # the name of its scp file
+
+    @classmethod
+    def worth_keeping(cls, links: Sequence[Self]) -> Sequence[Self]:
+        """Of a family, the links from whose files the others can be had."""
+        return links
+
+
+@dataclass
+class Ivector(Embedding):
+    """I-vectors. With `of`, T is trained at that higher rank and cut down, so that one training serves many ranks."""
+
+    files = ("final.ie",)
+    table = "ivector"
+    rank: int = 400
+    iterations: int = 3
+    start: str = "svd"
+    of: int = 0
+
+    def attach(self, previous: Link | None, rate: int) -> None:
+        if self.start not in STARTS or 0 < self.of < self.rank:
+            raise InputError(f"start should be one of {', '.join(STARTS)}, and of no less than the rank")
+        if isinstance(previous, Ubm):
+            self._ubm = previous
+
+    def family(self) -> Hashable:
+        return self.of or self.rank, self.iterations, self.start
+
+    def fit(self, training: Training) -> None:
+        self.fit_family([self], training)
+
+    @classmethod
+    def fit_family(cls, links: Sequence[Self], training: Training) -> None:
+        first = links[0]
+        whole = train_extractor(training.inputs, first.of or first.rank, first.iterations, first.start, training.seed)
+        for link in links:
+            link.extractor = whole.truncated(link.rank)
+
+    def apply(self, value: Statistics) -> Array:
+        return self.apply_family([self], value)[0]
+
+    @classmethod
+    def apply_family(cls, links: Sequence[Self], value: Statistics) -> list[Array]:
+        return cls.worth_keeping(links)[0].extractor.extract(value, [link.rank for link in links])
+
+    @classmethod
+    def worth_keeping(cls, links: Sequence[Self]) -> Sequence[Self]:
+        return [max(links, key=lambda link: link.rank)]
+
+    def save(self, directory: Path) -> None:
+        write_extractor(directory / self.files[0], self.extractor, self._ubm.gmm)
+
+    def load(self, directory: Path) -> None:
+        self.extractor = read_extractor(directory / self.files[0], self._ubm.gmm)
+
+
+@dataclass
+class Supervector(Embedding):
+    """The shifts of the UBM's means under MAP adaptation, each scaled by its weight to `weight_power`."""
+
+    table = "supervector"
+    relevance: float = 16.0
+    weight_power: float = 0.5
+
+    def apply(self, value: Statistics) -> Array:
+        return supervectors(value, self.relevance, self.weight_power)

@@ -1,0 +1,134 @@
+"""Links from frames to frames. They are applied as frames are read, so their outputs take no disk."""
+
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from isogloss.errors import InputError
+from isogloss.features.context import shifted_deltas, trajectories, with_deltas
+from isogloss.features.mfcc import dct_matrix, mel_edges
+from isogloss.features.normalise import normalised
+from isogloss.features.vtln import Warps, judged_frames
+from isogloss.kaldi.model_files import read_gmm, write_gmm
+from isogloss.links.base import Frames, Link, Role, Training
+from isogloss.links.front_ends import LOWEST_HERTZ, Filterbank, warp_features
+
+_WARP_MODEL_UTTERANCES = 400
+
+
+class FrameTransform(Link):
+    role = Role.FRAME_TRANSFORM
+
+
+@dataclass
+class VocalTractNormalisation(FrameTransform):
+    """Vocal tract length normalisation of log mel energies, with a warp factor from each utterance alone."""
+
+    files = ("warp.dubm",)
+    warps: int = 13
+    gaussians: int = 64
+
+    def attach(self, previous: Link | None, rate: int) -> None:
+        if not isinstance(previous, Filterbank):
+            raise InputError("it warps mel filters, so it must come straight after fbank")
+        self._warps = Warps(mel_edges(previous.filters, LOWEST_HERTZ, previous.top)[1:-1], self.warps)
+
+    def fit(self, training: Training) -> None:
+        stride = 1 + (len(training.inputs) - 1) // _WARP_MODEL_UTTERANCES
+        utterances = [judged_frames(frames.voiced) for frames in islice(training.inputs, 0, None, stride)]
+        self._gmm = self._warps.train(utterances, self.gaussians, training.seed)
+
+    def apply(self, value: Frames) -> Frames:
+        choice = self._warps.likeliest(self._gmm, judged_frames(value.voiced))
+        return Frames(value.values @ self._warps.matrices[choice], value.speech)
+
+    def save(self, directory: Path) -> None:
+        write_gmm(directory / self.files[0], self._gmm)
+
+    def load(self, directory: Path) -> None:
+        self._gmm = read_gmm(directory / self.files[0])
+
+
+@dataclass
+class ToCepstra(FrameTransform):
+    """Cepstra from log mel energies: all of them, or those from `start` to `stop` per cent of the filters."""
+
+    ceps: int = 13
+    start: int = 0
+    stop: int = 100
+
+    def attach(self, previous: Link | None, rate: int) -> None:
+        if not self.start < self.stop <= 100:
+            raise InputError("start should be below stop, and stop 100 at most")
+
+    def apply(self, value: Frames) -> Frames:
+        filters = value.values.shape[1]
+        band = value.values[:, filters * self.start // 100 : filters * self.stop // 100]
+        return Frames(band @ dct_matrix(band.shape[1], self.ceps), value.speech)
+
+
+@dataclass
+class MeanNormalisation(FrameTransform):
+    """Subtracts the mean of the utterance's speech frames."""
+
+    def apply(self, value: Frames) -> Frames:
+        return Frames(normalised(value.values, value.voiced, variance=False), value.speech)
+
+
+@dataclass
+class MeanVarianceNormalisation(FrameTransform):
+    """Gives the utterance's speech frames mean 0 and variance 1."""
+
+    def apply(self, value: Frames) -> Frames:
+        return Frames(normalised(value.values, value.voiced, variance=True), value.speech)
+
+
+@dataclass
+class FeatureWarping(FrameTransform):
+    """Replaces each value by the standard normal quantile of its rank in a sliding window."""
+
+    seconds: float = 3.0
+
+    def apply(self, value: Frames) -> Frames:
+        return Frames(warp_features(value, self.seconds), value.speech)
+
+
+@dataclass
+class Deltas(FrameTransform):
+    """Appends deltas up to `order`."""
+
+    order: int = 2
+    window: int = 2
+
+    def apply(self, value: Frames) -> Frames:
+        return Frames(with_deltas(value.values, self.order, self.window), value.speech)
+
+
+@dataclass
+class ShiftedDeltas(FrameTransform):
+    """Appends the shifted deltas N-d-P-k of the first N columns."""
+
+    columns: int = 7
+    window: int = 1
+    shift: int = 3
+    blocks: int = 7
+
+    def apply(self, value: Frames) -> Frames:
+        slopes = shifted_deltas(value.values[:, : self.columns], self.window, self.shift, self.blocks)
+        return Frames(np.hstack([value.values, slopes]), value.speech)
+
+
+@dataclass
+class Trajectories(FrameTransform):
+    """Temporal context: the first `terms` DCT terms of each column over `frames` frames."""
+
+    frames: int = 13
+    terms: int = 5
+
+    def attach(self, previous: Link | None, rate: int) -> None:
+        dct_matrix(self.frames, self.terms)
+
+    def apply(self, value: Frames) -> Frames:
+        return Frames(trajectories(value.values, self.frames, self.terms), value.speech)

@@ -1,0 +1,1 @@
+"""From frames to one vector an utterance: UBMs, i-vectors and supervectors."""

@@ -1,0 +1,1 @@
+"""What a person reads: the summary, the report and the model card."""

@@ -1,0 +1,161 @@
+"""Stage 6: one self-contained HTML page, with each of its tables also as a TSV file."""
+
+import base64
+import html
+import shutil
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from isogloss.evaluation.protocols import FULL, PROTOCOLS, Protocol
+from isogloss.evaluation.results import Result, read_results
+from isogloss.experiment.votes import Experiment
+from isogloss.files import write_text
+from isogloss.report import analyses
+from isogloss.report.headline import beside_published, headline, main_rows, protocol_meanings, results_table
+from isogloss.report.tables import Table
+
+_MOST_ROWS_OPEN = 30
+_STYLE = """
+body { font: 15px/1.5 system-ui, sans-serif; color: #1a202c; background: white; max-width: 64rem; margin: 2rem auto; padding: 0 1rem }
+h1 { margin-bottom: .5rem } h2 { margin: 2.2rem 0 .2rem; font-size: 1.2rem } p { margin: .4rem 0; overflow-wrap: anywhere }
+header { border-left: 4px solid #2b6cb0; padding: .3rem 1rem; background: #f0f6fc } header p:first-child { font-size: 1.25rem; font-weight: 600 }
+.note, summary, .file { color: #4a5568 } summary { cursor: pointer } .file { font-size: .8rem }
+.table { overflow-x: auto } img { max-width: 100% } table { border-collapse: collapse; font-size: .87rem; margin: .5rem 0 }
+th, td { padding: .2rem .7rem; text-align: left; border-bottom: 1px solid #e2e8f0 } th { border-color: #718096 }
+.number { text-align: right; font-variant-numeric: tabular-nums }
+"""
+
+
+@dataclass(frozen=True)
+class Section:
+    name: str  # of its TSV file
+    title: str
+    note: str
+    table: Table
+    picture: str = ""
+
+    def html(self) -> str:
+        table = f'<div class="table">{self.table.html()}</div>'
+        if self.picture or len(self.table.rows) > _MOST_ROWS_OPEN:
+            table = f"<details><summary>Show the table ({len(self.table.rows)} rows)</summary>{table}</details>"
+        source = base64.b64encode(self.picture.encode()).decode()
+        picture = (
+            f'<img alt="{html.escape(self.title)}" src="data:image/svg+xml;base64,{source}">' if self.picture else ""
+        )
+        return (
+            f'<h2 id="{self.name}">{html.escape(self.title)}</h2><p class="note">{html.escape(self.note)}</p>'
+            f'{picture}{table}<p class="file">report/{self.name}.tsv</p>'
+        )
+
+
+def _sections(
+    experiment: Experiment, protocols: Sequence[Protocol], results: Sequence[Result], published: str
+) -> Iterator[Section]:
+    from isogloss.report import plots  # matplotlib, which --help should not wait for
+
+    votes, systems = experiment.held_out(PROTOCOLS[FULL]), experiment.layout.tree().ends
+    note = "Intervals come from redrawing speakers. Rows ending in -tuned-on-test or -transductive have seen the test speakers, and flatter the system."
+    yield Section("results", "Results", note, results_table(main_rows(results)))
+    yield Section("protocols", "Protocols", "In each, no test speaker is trained on.", protocol_meanings(results))
+    if table := beside_published(results, published):
+        yield Section(
+            "published",
+            "Beside the published figures",
+            "As in the publication, each is the best of its grid on the test speakers.",
+            table,
+        )
+    table = analyses.confusion_table(votes)
+    yield Section(
+        "confusion",
+        "Confusion matrix",
+        "The fusion's answers, in per cent of each true accent.",
+        table,
+        plots.heat_map(table, "answer"),
+    )
+    yield Section(
+        "confusions-in-order",
+        "Each accent's confusions in order",
+        "The most frequent wrong answers.",
+        analyses.confusions_in_order(votes),
+    )
+    table = analyses.by_protocol(experiment, protocols)
+    yield Section(
+        "by-duration",
+        "Accuracy of each accent by duration and protocol",
+        "Recall in per cent.",
+        table,
+        plots.heat_map(table, "protocol"),
+    )
+    table = analyses.by_gender(votes)
+    yield Section(
+        "by-gender",
+        "Accuracy by gender",
+        "By the corpus's own labels." if table.rows else "The corpus does not give every speaker's gender.",
+        table,
+    )
+    points, shown, space = analyses.projected_space(votes, systems, results)
+    table = analyses.first_dimensions(points, shown)
+    picture = plots.first_dimensions(table, experiment.data.lang2region)
+    yield Section(
+        "projection", "The first three projected dimensions", f"Held-out utterances on {space}.", table, picture
+    )
+    table = analyses.neighbours(points, shown.truth, experiment.classes)
+    yield Section(
+        "neighbours",
+        "Each accent's neighbours",
+        "By the distance between class means, in all dimensions of the space above.",
+        table,
+    )
+    measures = analyses.confidences(votes, systems)
+    note = "These measures are not probabilities. The model's probabilities are calibrated in stage 7."
+    yield Section(
+        "confidence",
+        "Confidence in right and wrong answers",
+        note,
+        analyses.confidence_table(measures),
+        plots.confidence(measures),
+    )
+    table = analyses.by_size(systems, results)
+    yield Section(
+        "by-size",
+        "Accuracy over UBM size and rank",
+        "Single systems, before fusion.",
+        table,
+        plots.accuracy_by_size(table),
+    )
+    yield Section(
+        "chosen",
+        "The systems that the GA chose",
+        "Each one's weight in the fusion. A fold's were chosen without it.",
+        analyses.chosen_systems(experiment),
+    )
+    table = analyses.ga_progress(experiment)
+    note = "Fitness is measured on the inner folds, whose models train on fewer speakers."
+    yield Section("ga-progress", "The GA's progress", note, table, plots.ga_progress(table))
+    singles = sorted(
+        (row for row in results if "/" in row.system and row.protocol == FULL), key=lambda row: -row.balanced_accuracy
+    )
+    yield Section(
+        "systems",
+        "Every single system",
+        "The top of this list was picked on the test speakers; best-single was not.",
+        results_table(singles),
+    )
+
+
+def write_report(experiment: Experiment, protocols: Sequence[Protocol], published: str) -> None:
+    layout = experiment.layout
+    results = read_results(layout.fold_results)
+    sections = list(_sections(experiment, protocols, results, published))
+    shutil.rmtree(layout.root / "report", ignore_errors=True)
+    for section in sections:
+        write_text(layout.root / "report" / f"{section.name}.tsv", section.table.tsv())
+    lead = "".join(f"<p>{html.escape(line)}</p>" for line in headline(results, experiment.data))
+    write_text(
+        layout.report,
+        '<!doctype html>\n<html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width">'
+        f"<title>Accent identification</title><style>{_STYLE}</style></head>\n"
+        f"<body><h1>Accent identification</h1><header>{lead}</header>\n"
+        + "\n".join(section.html() for section in sections)
+        + "\n</body></html>\n",
+    )

@@ -1,0 +1,71 @@
+# shellcheck shell=bash
+# What any sequence of stages does with its experiment directory. The caller declares the options used here.
+# shellcheck disable=SC2154
+
+absolute() {
+  case $1 in /*) printf %s "$1" ;; *) printf %s "$PWD/$1" ;; esac
+}
+
+# Reads the settings, finds the corpus, enters the environment, and locks the experiment.
+open_experiment() {
+  options_script=$0
+  # shellcheck source=/dev/null
+  . "$recipe/cmd.sh"
+  read_config "$recipe/conf/default.conf"
+  parse_options "$0" "$@"
+  [ ${#arguments[@]} = 0 ] || die "'${arguments[0]}' is not an option; a corpus is given with --corpus (see --help)"
+  require_numbers stop_stage nj ${stage:+stage}
+  [ "${stage:-0}" -le "$stop_stage" ] && [ "${stage:-0}" -le 7 ] || die "--stage $stage is after the last stage to run"
+
+  exp=$(absolute "${exp:-$recipe/exp}")
+  [[ $exp != *JOB* && $exp != *$'\n'* ]] || die "$exp has JOB or a line break in it, which job runners would replace: choose another --exp"
+  chosen_corpus=${corpus:+$(absolute "$corpus")}
+  [ -n "$corpus" ] || [ ! -f "$exp/corpus.path" ] || corpus=$(cat "$exp/corpus.path")
+  corpus=${corpus:-$usual_corpus}
+  [ -n "$corpus" ] || die "give the corpus with --corpus PATH (see --help)"
+  [ -e "$corpus" ] || die "the corpus $corpus does not exist"
+
+  # Files are replaced here without asking, so it must not be a folder that holds anything else by those names.
+  if [ ! -e "$exp/.lock" ]; then
+    for name in corpus data feats splits views shards fusion report model test results.tsv report.html settings.json; do
+      [ ! -e "$exp/$name" ] || die "$exp holds $name but is not an experiment, so it would be overwritten: choose another --exp"
+    done
+  fi
+  if [ "$corpus" -ef "$exp/data" ] || [ "$corpus" -ef "$exp/corpus" ]; then
+    die "$corpus is this experiment's own, and would be overwritten: copy it elsewhere, or choose another --exp"
+  fi
+
+  # shellcheck source=/dev/null
+  . "$recipe/path.sh"
+  mkdir -p "$exp"
+  # The lock lasts while this script or any of its jobs is alive, however they end.
+  exec 9>>"$exp/.lock"
+  "$ISOGLOSS_PYTHON" -c 'import fcntl; fcntl.flock(9, fcntl.LOCK_EX | fcntl.LOCK_NB)' 2>/dev/null ||
+    die "another run is using $exp: wait for it, or choose another --exp"
+}
+
+remember_corpus() {
+  [ -z "$chosen_corpus" ] || [ "$(cat "$exp/corpus.path" 2>/dev/null)" = "$chosen_corpus" ] || printf '%s\n' "$chosen_corpus" >"$exp/corpus.path"
+}
+
+# Listing is quick and changes no file unless the corpus has changed, so every run does it.
+list_corpus() {
+  OPENBLAS_NUM_THREADS=1 "$ISOGLOSS_PYTHON" "$recipe/local/$prepare" "$(absolute "$1")" "$2"
+}
+
+# run_stage NUMBER TITLE runs the stage's out-of-date jobs, a wave at a time.
+run_stage() {
+  [ "$1" -ge "${stage:-0}" ] && [ "$1" -le "$stop_stage" ] || return 0
+  local wave=0 count total=0 started=$SECONDS answer queue=$exp/log/queue
+  echo "Stage $1: $2"
+  while true; do
+    answer=$(run_here queue-jobs.py --after="$wave" "$exp" "$1")
+    wave=${answer% *} count=${answer#* }
+    [ "$count" != 0 ] || break
+    ISOGLOSS_PROGRESS_LABEL="  stage $1" dispatch "JOB=1:$count" "$queue/JOB/job.log" bash "$(shell_word "$queue")/JOB/job.sh"
+    sed -n 's/^[a-z-]*\.py: warning: /  warning: /p' "$queue"/*/job.log >&2
+    rm -r "$queue"
+    total=$((total + count))
+  done
+  if [ $total = 0 ]; then echo "  up to date"; else echo "  $total job(s) in $((SECONDS - started)) s"; fi
+}

@@ -1,0 +1,89 @@
+# shellcheck shell=bash
+# Options for shell scripts. A script declares each as a line `name=default  # meaning` between the lines
+# "# Options" and "# End of options"; its help is made from those lines and from its opening comment.
+
+die() {
+  echo "$(basename "$0"): error: $*" >&2
+  exit 1
+}
+
+declared_options() {
+  sed -n '/^# Options$/,/^# End of options$/p' "$options_script" | grep '^[a-z_]*='
+}
+
+is_option() {
+  case $'\n'$(declared_options) in *$'\n'"$1"=*) ;; *) return 1 ;; esac
+}
+
+print_help() {
+  local line name
+  sed -n '2,/^[^#]/s/^# \{0,1\}//p' "$options_script" | grep -v '^shellcheck '
+  printf '\nOptions:\n'
+  declared_options | while IFS= read -r line; do
+    name=${line%%=*}
+    printf '  %-24s %s%s\n' "--${name//_/-}" "${line#*# }" "${!name:+$([[ $line == *"=("* ]] || echo " (default: ${!name})")}"
+  done
+}
+
+# Sources a file of settings as people save it, and refuses a misspelt one.
+read_config() {
+  local config_text config_name
+  [ -f "$1" ] || die "there is no configuration file $1"
+  config_text=$(LC_ALL=C sed $'1s/^\xef\xbb\xbf//; s/\r$//' "$1")
+  bash -n <<<"$config_text" || die "$1 is not valid shell: write lines of name=value"
+  if config_name=$(grep -m 1 -E '^[[:space:]]*(--|[A-Za-z_-]+[[:space:]]+=|[a-z_]+=[[:space:]]+[^#[:space:]]|[a-z_]+-[a-z_-]*=)' <<<"$config_text"); then
+    die "$1: write '$config_name' as name=value, with _ in the name and no spaces around the ="
+  fi
+  while IFS= read -r config_name; do
+    is_option "$config_name" || [[ $config_text == *"\$$config_name"* || $config_text == *"\${$config_name"* ]] ||
+      die "$1 sets $config_name, which is not an option (see --help)"
+  done < <(sed -n 's/^[[:space:]]*\([A-Za-z_][A-Za-z0-9_]*\)+\{0,1\}=.*/\1/p' <<<"$config_text")
+  eval "$config_text"
+}
+
+# parse_options SCRIPT "$@" sets the declared variables, and leaves the other words in `arguments`.
+# Files named by --config are read first, so the command line wins. Values are never evaluated.
+parse_options() {
+  options_script=$1
+  shift
+  local option_names=() option_values=() option_name option_index option_lists=" "
+  while [[ ${1:-} == -* ]]; do
+    case $1 in
+      --help | -h) print_help && exit 0 ;;
+      --*=*) set -- "${1%%=*}" "${1#*=}" "${@:2}" ;;
+    esac
+    option_name=${1#--}
+    option_name=${option_name//-/_}
+    [ "$option_name" = config ] || is_option "$option_name" || die "there is no option $1 (see --help)"
+    [ $# -ge 2 ] || die "$1 needs a value"
+    if [ "$option_name" != config ]; then
+      option_names+=("$option_name") option_values+=("$2")
+    elif [ ! -f "$2" ] && [ -f "${recipe:-.}/$2" ]; then
+      read_config "${recipe:-.}/$2"
+    else
+      read_config "$2"
+    fi
+    shift 2
+  done
+  for ((option_index = 0; option_index < ${#option_names[@]}; option_index++)); do
+    option_name=${option_names[option_index]}
+    if declared_options | grep "^$option_name=(" >/dev/null; then
+      # A list is replaced by its first use on the command line, and extended by the others.
+      [[ $option_lists == *" $option_name "* ]] || eval "$option_name=()"
+      option_lists+="$option_name "
+      eval "$option_name+=(\"\${option_values[option_index]}\")"
+    else
+      printf -v "$option_name" %s "${option_values[option_index]}"
+    fi
+  done
+  # shellcheck disable=SC2034
+  arguments=("$@")
+}
+
+# Refuses named variables that are not whole numbers, before any arithmetic could evaluate them.
+require_numbers() {
+  local number_name
+  for number_name; do
+    [[ ${!number_name} =~ ^(0|[1-9][0-9]{0,8})$ ]] || die "--${number_name//_/-} should be a whole number, not '${!number_name}'"
+  done
+}

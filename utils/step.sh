@@ -1,0 +1,14 @@
+# shellcheck shell=bash
+# The opening of every step: source it with the number of arguments expected, then the step's own words.
+
+step_utils=$(dirname "${BASH_SOURCE[0]}")
+# shellcheck source=utils/options.sh
+. "$step_utils/options.sh"
+# shellcheck source=utils/jobs.sh
+. "$step_utils/jobs.sh"
+parse_options "$0" "${@:2}"
+[ ${#arguments[@]} = "$1" ] || die "expected $1 arguments after the options, and got ${#arguments[@]} (see --help)"
+require_numbers nj
+echo "$0 ${*:2}"
+# shellcheck source=utils/env.sh
+. "$step_utils/env.sh"
