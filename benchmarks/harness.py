@@ -1,0 +1,128 @@
+"""What the benchmarks share: their audio, and timing a command as a user would run it."""
+
+import os
+import platform
+import shutil
+import subprocess
+import sys
+import time
+from argparse import Namespace
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import soundfile
+
+from isogloss.audio import FULL_SCALE, read_audio
+from isogloss.corpora.listing import list_corpus
+from isogloss.errors import InputError
+from isogloss.evaluation.folds import deal
+from isogloss.files import write_text
+from isogloss.installation import RESOURCES
+from isogloss.kaldi.options import Program
+from isogloss.kaldi.text_tables import format_pairs
+
+RATE = 16000
+_SLOWED_RATE = 17600  # written as 16 kHz, this is a copy 10% slower
+
+
+@dataclass(frozen=True)
+class Timing:
+    seconds: float
+    peak_megabytes: float
+
+
+def benchmark_program(description: str | None) -> Program:
+    program = Program(description)
+    program.option("core", 0, "the one core that every command is confined to", minimum=0)
+    program.argument("corpus", "any corpus that a recipe takes", type=Path)
+    program.argument("work", "a scratch directory", type=Path)
+    return program
+
+
+def confine(options: Namespace, needs_kaldi: bool = True) -> None:
+    """One core and one BLAS thread for both sides, with both sets of programs on the PATH."""
+    if needs_kaldi and not shutil.which("ivector-extract"):
+        raise InputError("put Kaldi on the PATH: micromamba create -p DIR -c conda-forge 'kaldi=5.5.1172=cpu*'")
+    os.sched_setaffinity(0, {options.core})
+    os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")
+    os.environ["PATH"] = os.pathsep.join([str(RESOURCES / "bin"), os.path.dirname(sys.executable), os.environ["PATH"]])
+    options.corpus = options.corpus.resolve()
+    options.work.mkdir(parents=True, exist_ok=True)
+    os.chdir(options.work)
+    cpu = next((line for line in Path("/proc/cpuinfo").read_text().splitlines() if line.startswith("model name")), ":")
+    kernel = os.environ.get("OPENBLAS_CORETYPE", "native")
+    print(f"One core of {cpu.partition(':')[2].strip()}; Python {platform.python_version()}; OpenBLAS, {kernel} kernels")
+
+
+def timed(command: str) -> Timing:
+    """The wall-clock time of a shell command, start-up included."""
+    with open("commands.log", "a") as log:
+        started = time.perf_counter()
+        process = subprocess.Popen(["bash", "-e", "-o", "pipefail", "-c", command], stdout=log, stderr=log)
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - started
+        print(f"# {seconds:.2f} s: {command}", file=log)
+    if status:
+        raise InputError(f"this failed (see {Path('commands.log').resolve()}): {command}")
+    return Timing(seconds, usage.ru_maxrss / 1024)
+
+
+def write_wavs(corpus: Path, hours: float) -> dict[str, str]:
+    """Writes train.scp and test.scp of 16 kHz WAV files, and returns each one's label.
+
+    A third of the speakers are held out. Slowed copies of the others bring the training audio up to `hours`.
+    """
+    data = list_corpus(corpus)
+    folds = deal(data.spk2lang(), data.spk2gender, 3, seed=0)
+    held_out = [key for key in sorted(data.wav) if folds[data.utt2spk[key]] == "1"]
+    training = np.random.default_rng(0).permutation(sorted(data.wav.keys() - set(held_out))).tolist()
+    Path("wav").mkdir(exist_ok=True)
+    labels = {}
+
+    def write(key: str, name: str, rate: int, listing: dict[str, str]) -> float:
+        samples = read_audio(data.wav[key], rate).samples
+        soundfile.write(f"wav/{name}.wav", (samples / FULL_SCALE).clip(-1, 1), RATE, "PCM_16")
+        listing[name], labels[name] = f"wav/{name}.wav", data.utt2lang[key]
+        return len(samples) / RATE / 3600
+
+    train: dict[str, str] = {}
+    test: dict[str, str] = {}
+    test_hours = sum(write(key, key, RATE, test) for key in held_out)
+    train_hours = sum(write(key, key, RATE, train) for key in training)
+    for key in training:
+        if train_hours < hours:
+            train_hours += write(key, f"{key}-slow", _SLOWED_RATE, train)
+    for name, listing in (("train", train), ("test", test), ("all", train | test)):
+        write_text(f"{name}.scp", format_pairs(listing))
+    print(f"Training on {len(train)} files, {train_hours:.2f} h; holding out {len(test)}, {test_hours:.2f} h")
+    return labels
+
+
+def feature_commands(side: str) -> tuple[str, str]:
+    """MFCC; then SDC, sliding mean removal and energy VAD. Both sides take the same words."""
+    end = ".py" if side == "ours" else ""
+    mfcc = f"compute-mfcc-feats{end} --dither=0 --num-ceps=7 --high-freq=3800 scp:all.scp ark:{side}/mfcc.ark"
+    rest = f"""
+        compute-vad{end} --vad-energy-threshold=5.5 ark:{side}/mfcc.ark ark:{side}/vad.ark
+        add-deltas-sdc{end} ark:{side}/mfcc.ark ark:- | apply-cmvn-sliding{end} --center=true --cmn-window=300 ark:- ark:- |
+            select-voiced-frames{end} ark:- ark,s,cs:{side}/vad.ark ark,scp:{side}/feats.ark,{side}/all.scp
+        for part in train test; do
+            awk 'NR == FNR {{ keep[$1]; next }} $1 in keep' $part.scp {side}/all.scp > {side}/$part.scp
+        done"""
+    return f"mkdir -p {side}; {mfcc}", rest
+
+
+def kaldi_start(ubm: str, rank: int, features: str) -> str:
+    """What Kaldi does before its first iteration of T: the initial model, and the pruned posteriors."""
+    return f"""
+        gmm-global-to-fgmm {ubm} kaldi/full.ubm
+        ivector-extractor-init --ivector-dim={rank} --use-weights=false kaldi/full.ubm kaldi/final.ie
+        gmm-global-get-post --n=20 --min-post=0.025 {ubm} scp:{features} ark:kaldi/post.ark"""
+
+
+def kaldi_iteration(features: str) -> str:
+    return f"""
+        ivector-extractor-acc-stats --num-threads=1 kaldi/final.ie scp:{features} ark,s,cs:kaldi/post.ark kaldi/acc
+        ivector-extractor-est --num-threads=1 kaldi/final.ie kaldi/acc kaldi/next.ie
+        mv kaldi/next.ie kaldi/final.ie"""
