@@ -45,9 +45,11 @@ def kaldi_times(size: int, rank: int) -> dict[str, float]:
     iterations = [timed(kaldi_iteration("kaldi/train.scp")).seconds for _ in range(KALDI_ITERATIONS)]
     times["iteration"] = float(np.mean(iterations))
     times["as many"] = times["extractor"] = start + sum(iterations)
-    times["ivectors"] = timed("""
+    extract = """
         gmm-global-get-post --n=20 --min-post=0.025 kaldi/final.dubm scp:kaldi/all.scp ark:- |
-            ivector-extract --compute-objf-change=false kaldi/final.ie scp:kaldi/all.scp ark,s,cs:- ark:kaldi/ivector.ark""").seconds
+            ivector-extract {} kaldi/final.ie scp:kaldi/all.scp ark,s,cs:- ark:kaldi/ivector.ark"""
+    times["ivectors"] = timed(extract.format("")).seconds
+    times["bare ivectors"] = timed(extract.format("--compute-objf-change=false")).seconds
     return times
 
 
@@ -59,17 +61,24 @@ def our_times(size: int, rank: int) -> dict[str, float]:
     times["as many"] = timed(f"{train} --num-iters={KALDI_ITERATIONS}").seconds
     times["iteration"] = (times["as many"] - timed(f"{train} --num-iters=0").seconds) / KALDI_ITERATIONS
     times["extractor"] = timed(train).seconds
-    times["ivectors"] = timed("ivector-extract-from-feats.py ours/final.dubm ours/final.ie scp:ours/all.scp ark:ours/ivector.ark").seconds
+    times["ivectors"] = times["bare ivectors"] = timed(
+        "ivector-extract-from-feats.py ours/final.dubm ours/final.ie scp:ours/all.scp ark:ours/ivector.ark"
+    ).seconds
     return times
 
 
 def quality(side: str, labels: dict[str, str]) -> list[float]:
     """Kaldi scores both UBMs on the same held-out frames. The same classifiers then get each side's i-vectors."""
     timed(f"gmm-global-get-frame-likes {side}/final.dubm scp:kaldi/test.scp ark:{side}/likes.ark")
-    figures = [float(np.concatenate([likes for _, likes in read_table(f"ark:{side}/likes.ark")]).mean(dtype=np.float64))]
+    figures = [
+        float(np.concatenate([likes for _, likes in read_table(f"ark:{side}/likes.ark")]).mean(dtype=np.float64))
+    ]
     classes = sorted(set(labels.values()))
     (train, train_truth), (test, truth) = (
-        (unit_length(read_vectors(Path(side, "ivector.ark"), keys)), np.searchsorted(classes, [labels[key] for key in keys]))
+        (
+            unit_length(read_vectors(Path(side, "ivector.ark"), keys)),
+            np.searchsorted(classes, [labels[key] for key in keys]),
+        )
         for keys in (list(read_pairs(Path(f"{part}.scp"))) for part in ("train", "test"))
     )
     for classifier in (LdaClassifier("auto"), Ridge()):
@@ -93,6 +102,7 @@ def main(options: Namespace) -> None:
         "as many": f"T from features, {KALDI_ITERATIONS} iterations each",
         "extractor": "T from features, each side's default",
         "ivectors": "features to i-vectors",
+        "bare ivectors": "the same, with Kaldi's diagnostics turned off",
         "all": "audio to trained system and i-vectors",
     }
     rows = [(title, kaldi[step], ours[step], kaldi[step] / ours[step]) for step, title in titles.items()]

@@ -52,7 +52,9 @@ def confine(options: Namespace, needs_kaldi: bool = True) -> None:
     os.chdir(options.work)
     cpu = next((line for line in Path("/proc/cpuinfo").read_text().splitlines() if line.startswith("model name")), ":")
     kernel = os.environ.get("OPENBLAS_CORETYPE", "native")
-    print(f"One core of {cpu.partition(':')[2].strip()}; Python {platform.python_version()}; OpenBLAS, {kernel} kernels")
+    print(
+        f"One core of {cpu.partition(':')[2].strip()}; Python {platform.python_version()}; OpenBLAS, {kernel} kernels"
+    )
 
 
 def timed(command: str) -> Timing:

@@ -2,6 +2,7 @@
 
 import io
 import logging
+import os
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
@@ -42,7 +43,7 @@ class _Decoding:
     rate: int
     blocks: Iterable[Array]  # each is (samples, channels), integers or floats
     promised: int  # the samples that the header announces, or 0
-    cut_short: bool = False
+    damaged: bool = False
 
 
 def _by_soundfile(file: soundfile.SoundFile) -> _Decoding:
@@ -54,22 +55,22 @@ def _by_soundfile(file: soundfile.SoundFile) -> _Decoding:
             while len(block := file.read(size, dtype, always_2d=True)):
                 yield block
         except soundfile.LibsndfileError:
-            decoding.cut_short = True
+            decoding.damaged = True
 
     notes = file.extra_info
     sizes = re.search(r"^ *(?:data|SSND) *: (\d+) \(should be (\d+)\)", notes, re.MULTILINE)
-    cut_short = bool(sizes and int(sizes[2]) < int(sizes[1]) < _UNKNOWN_LENGTH) or "lacks an end-of-stream" in notes
-    decoding = _Decoding(file.samplerate, decoded(), file.frames if file.frames < 1 << 48 else 0, cut_short)
+    damaged = bool(sizes and int(sizes[2]) < int(sizes[1]) < _UNKNOWN_LENGTH) or "lacks an end-of-stream" in notes
+    decoding = _Decoding(file.samplerate, decoded(), file.frames if file.frames < 1 << 48 else 0, damaged)
     return decoding
 
 
-def _by_ffmpeg(stream: BinaryIO, stack: ExitStack) -> _Decoding:
+def _by_ffmpeg(stream: BinaryIO, stack: ExitStack, options: dict[str, str]) -> _Decoding:
     import av
 
     try:
         # A playlist under an audio file's name must not make FFmpeg open anything else.
         container = stack.enter_context(
-            av.open(stream, "r", options={"protocol_whitelist": "none"}, metadata_errors="ignore")
+            av.open(stream, "r", options={"protocol_whitelist": "none", **options}, metadata_errors="ignore")
         )
         track = container.streams.audio[0]
         rate = track.rate
@@ -83,7 +84,7 @@ def _by_ffmpeg(stream: BinaryIO, stack: ExitStack) -> _Decoding:
                 frame.pts = None
                 yield from (converted.to_ndarray().T for converted in to_float.resample(frame))
         except (av.FFmpegError, ValueError):
-            decoding.cut_short = True
+            decoding.damaged = True
         yield from (converted.to_ndarray().T for converted in to_float.resample(None))
 
     # Lossy formats pad their ends, so their headers are only trusted to a fifth of a second.
@@ -92,22 +93,38 @@ def _by_ffmpeg(stream: BinaryIO, stack: ExitStack) -> _Decoding:
     return decoding
 
 
+def _runs_past_its_header(stream: BinaryIO, header: bytes) -> bool:
+    """Whether a WAV has samples after the length that its header gives, as a recorder that was cut off leaves."""
+    start = header.find(b"data") + 8
+    if not header.startswith(b"RIFF") or start < 8:
+        return False
+    stream.seek(start + int.from_bytes(header[start - 4 : start], "little"))
+    rest = stream.read(1024)
+    return len(rest) == 1024 and not re.match(rb"\0?(?:ID3|TAG|[\w ]{4}...\0)", rest, re.DOTALL)
+
+
+def _direct(stream: BinaryIO) -> BinaryIO | bytes:
+    """A real file's name, since libsndfile reads it faster by itself than through Python."""
+    return stream if isinstance(stream, io.BytesIO) else os.fsencode(stream.name)
+
+
 def _decoding(stream: BinaryIO, stack: ExitStack) -> _Decoding:
     header = stream.read(1024)
+    unfinished = _runs_past_its_header(stream, header)
     stream.seek(0)
     try:
         # libsndfile can stop early in an MP3 whose length it has to guess, so FFmpeg gets those.
-        known = header.startswith((b"RIFF", b"RF64", b"fLaC", b"OggS", b"FORM", b"NIST"))
-        file = stack.enter_context(soundfile.SoundFile(stream)) if known else None
+        known = header.startswith((b"RIFF", b"RF64", b"fLaC", b"OggS", b"FORM", b"NIST")) and not unfinished
+        file = stack.enter_context(soundfile.SoundFile(_direct(stream))) if known else None
     except soundfile.LibsndfileError:
         file = None
-    if file is not None and file.frames:
+    if file is not None:
         decoding = _by_soundfile(file)
     else:
         stream.seek(0)
-        decoding = _by_ffmpeg(stream, stack)
-        if header.startswith(b"RIFF"):
-            decoding.promised = 0
+        decoding = _by_ffmpeg(stream, stack, {"ignore_length": "1"} if unfinished else {})
+    if unfinished:
+        decoding.promised, decoding.damaged = 0, True
     if header.startswith(b"NIST") and (count := re.search(rb"sample_count -i (\d+)", header)):
         decoding.promised = int(count[1])
     return decoding
@@ -116,10 +133,9 @@ def _decoding(stream: BinaryIO, stack: ExitStack) -> _Decoding:
 def _open(location: str | Path | io.BytesIO, stack: ExitStack) -> BinaryIO:
     if isinstance(location, io.BytesIO):
         return location
-    if isinstance(location, Path):
-        return stack.enter_context(location.open("rb"))
-    if not is_pipe(location) and location != "-" and split_offset(location)[1] is None:
-        return stack.enter_context(open(location, "rb"))
+    if isinstance(location, Path) or not (is_pipe(location) or location == "-" or split_offset(location)[1]):
+        file = stack.enter_context(open(os.path.abspath(location), "rb"))  # noqa: SIM115
+        return file if file.seekable() else io.BytesIO(file.read())
     with open_input(location) as stream:
         if split_offset(location)[1] is None:
             return io.BytesIO(stream.read())
@@ -185,8 +201,10 @@ def read_audio(location: str | Path | io.BytesIO, rate: int | None = None, chann
     except (InputError, OSError) as error:
         reason = error.strerror if isinstance(error, OSError) else error
         raise InputError(f"cannot read {location}: {reason}") from None
-    if decoding.cut_short or found < decoding.promised:
-        log.warning("%s is cut short or damaged: using the %.2f s that it holds", location, found / decoding.rate)
+    if decoding.damaged or found < decoding.promised:
+        log.warning(
+            "%s is cut short, or its header is wrong: using the %.2f s that it holds", location, found / decoding.rate
+        )
     return Audio(samples, rate or decoding.rate, decoding.rate)
 
 

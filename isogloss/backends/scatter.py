@@ -13,7 +13,7 @@ _FLOOR = 1e-6  # as a share of the mean variance
 def class_means(vectors: Array, classes: Array) -> Array:
     """The mean of each class, where `classes` numbers them from 0."""
     members = classes == np.arange(classes.max() + 1)[:, None]
-    return members @ vectors / members.sum(axis=1, keepdims=True)
+    return (members / members.sum(axis=1, keepdims=True)).astype(vectors.dtype) @ vectors
 
 
 def shrunk(covariance: Array, amount: float) -> Array:

@@ -9,7 +9,29 @@ from isogloss.corpora.entries import Entry, check_size, label
 from isogloss.errors import InputError
 
 AUDIO_SUFFIXES = frozenset(
-    [".wav", ".wave", ".flac", ".mp3", ".ogg", ".oga", ".opus", ".m4a", ".mp4", ".aac", ".wma", ".webm", ".amr", ".3gp", ".aif", ".aiff", ".au", ".caf", ".sph", ".wv1", ".wv2"]
+    [
+        ".wav",
+        ".wave",
+        ".flac",
+        ".mp3",
+        ".ogg",
+        ".oga",
+        ".opus",
+        ".m4a",
+        ".mp4",
+        ".aac",
+        ".wma",
+        ".webm",
+        ".amr",
+        ".3gp",
+        ".aif",
+        ".aiff",
+        ".au",
+        ".caf",
+        ".sph",
+        ".wv1",
+        ".wv2",
+    ]
 )
 
 

@@ -8,7 +8,7 @@ from isogloss.errors import InputError, some_of
 from isogloss.experiment.jobs import Records
 from isogloss.experiment.layout import Layout
 from isogloss.experiment.plan import LAST_STAGE, Plan
-from isogloss.experiment.settings import Settings
+from isogloss.experiment.settings import Settings, systems_within
 
 log = logging.getLogger(__name__)
 
@@ -17,7 +17,9 @@ _USUAL_HIGHEST_RATE = 48000
 
 def start(layout: Layout, settings: Settings, forced: int) -> None:
     """Stores the settings. With a stage to force, checks the stages before it, and forgets it and those after."""
-    settings.systems_within(max(settings.sample_rate, _USUAL_HIGHEST_RATE))  # a misspelt system fails before any work
+    systems_within(
+        settings.systems, max(settings.sample_rate, _USUAL_HIGHEST_RATE)
+    )  # a misspelt system fails before any work
     settings.write(layout.settings)
     if forced < 0:
         return
@@ -38,7 +40,7 @@ def queue_next(layout: Layout, stage: int, done: int) -> tuple[int, int]:
     """Queues the first wave after the first `done` that has work. Returns its number and its jobs, or 0 jobs."""
     plan, records = Plan(layout), Records(layout, stage)
     if stage == 1 and not done:
-        kept = set(plan.settings.systems_within(layout.rate()))
+        kept = set(systems_within(plan.settings.systems, layout.rate()))
         if dropped := sorted({name.partition("/")[0] for name in set(plan.settings.systems) - kept}):
             log.info(
                 "leaving out the front ends that reach above the audio's %g Hz: %s",

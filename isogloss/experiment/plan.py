@@ -15,7 +15,7 @@ from isogloss.experiment import features
 from isogloss.experiment.jobs import Job
 from isogloss.experiment.layout import Layout, SplitDir
 from isogloss.experiment.preparation import read_inventory
-from isogloss.experiment.settings import Settings
+from isogloss.experiment.settings import Settings, systems_within
 from isogloss.experiment.training import kept_embeddings
 from isogloss.experiment.votes import Experiment
 from isogloss.files import update_text
@@ -103,7 +103,7 @@ class Plan:
 
     @cached_property
     def _tree(self) -> Tree:
-        systems = self.settings.systems_within(self.layout.rate())
+        systems = systems_within(self.settings.systems, self.layout.rate())
         update_text(self.layout.systems_file, "".join(f"{name}\n" for name in systems))
         return self.layout.tree()
 

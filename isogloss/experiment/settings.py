@@ -35,20 +35,6 @@ class Settings:
         names = {FULL, *self.protocols, *(protocol_named(name).chooser for name in self.protocols)}
         return [protocol for protocol in PROTOCOLS.values() if protocol.name in names]
 
-    def systems_within(self, rate: int) -> list[str]:
-        """The systems, sorted, without those whose front end reaches above the audio."""
-        tree, kept, beyond = Tree([], rate), [], None
-        for name in sorted(set(self.systems)):
-            try:
-                kept.append(tree.add(name))
-            except BeyondBandwidthError as error:
-                beyond = error
-        if unfinished := [node.name for node in kept if node.link.role != Role.CLASSIFIER]:
-            raise InputError(f"the system {unfinished[0]} should end in a classifier, such as ldc or ridge")
-        if all(node.transductive for node in kept):
-            raise beyond or InputError("the configuration has no system that can join the fusion: set systems=(...)")
-        return [node.name for node in kept]
-
     def test_names(self) -> list[str]:
         """Each test corpus's protocol in the results: its number, and the name of its folder."""
         folders = (
@@ -72,3 +58,18 @@ def _stored(path: Path) -> dict:
     if not isinstance(stored, dict) or stored.pop("format_version", None) != FORMAT_VERSION:
         raise InputError(f"{path} is not from an experiment that this release can open: upgrade, or use another --exp")
     return stored
+
+
+def systems_within(systems: list[str], rate: int) -> list[str]:
+    """The systems, sorted, without those whose front end reaches above the audio."""
+    tree, kept, beyond = Tree([], rate), [], None
+    for name in sorted(set(systems)):
+        try:
+            kept.append(tree.add(name))
+        except BeyondBandwidthError as error:
+            beyond = error
+    if unfinished := [node.name for node in kept if node.link.role != Role.CLASSIFIER]:
+        raise InputError(f"the system {unfinished[0]} should end in a classifier, such as ldc or ridge")
+    if all(node.transductive for node in kept):
+        raise beyond or InputError("the configuration has no system that can join the fusion: set systems=(...)")
+    return [node.name for node in kept]

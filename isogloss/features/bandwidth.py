@@ -18,6 +18,6 @@ def bandwidth(samples: Array, rate: int) -> float:
     if not count:
         return 0.0
     spread = sliding_window_view(samples, framing.length)[:: framing.length * max(1, count // _FRAMES)]
-    power = np.concatenate([block for block, _ in framing.spectra(spread.ravel())]).mean(axis=0)
+    power = framing.spectra(spread.ravel()).mean(axis=0)
     floor = max(_RANGE * power.max(), _ROUNDING_NOISE * (np.blackman(framing.length) ** 2).sum())
     return float(framing.frequencies[power > floor].max(initial=0))

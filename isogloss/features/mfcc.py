@@ -72,11 +72,7 @@ class Mfcc:
 
     def __call__(self, samples: Array) -> Array:
         bank = mel_bank(self.framing, self.filters, self.low, self.high)
-        parts = [(power @ bank, energy) for power, energy in self.framing.spectra(samples)]
-        if not parts:
-            return np.zeros((0, self.ceps), np.float32)
-        mel_energies, energies = map(np.concatenate, zip(*parts, strict=True))
-        cepstra = floored_log(mel_energies) @ dct_matrix(self.filters, self.ceps, self.lifter)
+        cepstra = floored_log(self.framing.spectra(samples, bank)) @ dct_matrix(self.filters, self.ceps, self.lifter)
         if self.use_energy:
-            cepstra[:, 0] = floored_log(np.maximum(energies, self.energy_floor))
+            cepstra[:, 0] = floored_log(np.maximum(self.framing.energies(samples), self.energy_floor))
         return cepstra

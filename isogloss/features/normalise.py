@@ -5,6 +5,7 @@ import numpy as np
 from isogloss.arrays import Array
 
 _SMALLEST_VARIANCE = 1e-10
+_RUN = 16
 
 
 def normalised(features: Array, reference: Array, variance: bool) -> Array:
@@ -15,6 +16,17 @@ def normalised(features: Array, reference: Array, variance: bool) -> Array:
             features.dtype
         )
     return centred
+
+
+def _running_totals(values: Array) -> Array:
+    """Row n is the float64 sum of the first n rows. Whole rows are added at once, which `cumsum` does not do."""
+    runs = len(values) // _RUN + 1
+    totals = np.zeros((runs, _RUN, values.shape[1]))
+    totals.reshape(-1, values.shape[1])[1 : len(values) + 1] = values
+    for row in range(1, _RUN):
+        totals[:, row] += totals[:, row - 1]
+    totals[1:] += np.cumsum(totals[:-1, -1:], axis=0)
+    return totals.reshape(-1, values.shape[1])
 
 
 def sliding_normalised(features: Array, window: int, min_window: int, centre: bool, variance: bool) -> Array:
@@ -28,14 +40,17 @@ def sliding_normalised(features: Array, window: int, min_window: int, centre: bo
         start, end = np.maximum(frame - window, 0), np.maximum(frame + 1, min_window)
     start, end = np.maximum(start - np.maximum(end - count, 0), 0), np.minimum(end, count)
 
-    def window_means(values: Array) -> Array:
-        totals = np.concatenate([np.zeros_like(values[:1]), np.cumsum(values, axis=0)])
-        return (totals[end] - totals[start]) / (end - start)[:, None]
+    sizes = (end - start).astype(np.float32)[:, None]
 
-    centred = features - features.mean(axis=0, dtype=np.float64)
+    def window_means(values: Array) -> Array:
+        totals = _running_totals(values)
+        return (totals.take(end, axis=0) - totals.take(start, axis=0)).astype(np.float32) / sizes
+
+    if not variance:
+        return features - window_means(features)
+    centred = normalised(features, features, variance=False)
     means = window_means(centred)
-    scale = np.sqrt(np.maximum(window_means(centred**2) - means**2, _SMALLEST_VARIANCE)) if variance else 1
-    return ((centred - means) / scale).astype(np.float32)
+    return (centred - means) / np.sqrt(np.maximum(window_means(centred**2) - means**2, _SMALLEST_VARIANCE))
 
 
 def warped(features: Array, window: int) -> Array:

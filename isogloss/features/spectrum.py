@@ -1,13 +1,12 @@
 """Short-time power spectra, framed and windowed as Kaldi does."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
+from numpy.lib.stride_tricks import as_strided
 
-from isogloss.arrays import Array, blocks
+from isogloss.arrays import Array, blocks, row_by_row
 from isogloss.errors import InputError
 
 WINDOWS = {
@@ -58,6 +57,10 @@ class Framing:
         window[: self.length] = WINDOWS[self.window](self.length) * self.fft_size
         return window
 
+    @cached_property
+    def _averaging(self) -> Array:
+        return np.full(self.length, 1 / self.length, np.float32)
+
     def count(self, samples: int) -> int:
         return max(0, 1 + (samples - self.length) // self.shift)
 
@@ -72,28 +75,55 @@ class Framing:
         padded = np.pad(samples, self.length, "symmetric")[self.length + self.shift // 2 - self.length // 2 :]
         return padded[: (count - 1) * self.shift + self.length]
 
-    def spectra(self, samples: Array) -> Iterator[tuple[Array, Array]]:
-        """Blocks of power spectra, each with its frames' energies before pre-emphasis and windowing."""
-        count = self.count(len(samples))
-        if not count:
-            return
-        frames = sliding_window_view(samples, self.length)[:: self.shift]
-        # Whole padded rows are contiguous, so each step below is one flat loop.
-        raw = np.zeros((min(count, _FRAMES_IN_CACHE), self.fft_size), np.float32)
-        shaped = np.zeros_like(raw)
-        averaging = np.full(self.length, 1 / self.length, np.float32)
+    def _framed(self, samples: Array) -> Array:
+        step = samples.itemsize
+        samples = np.ascontiguousarray(samples)
+        return as_strided(samples, (self.count(len(samples)), self.length), (self.shift * step, step), writeable=False)
+
+    def energies(self, samples: Array) -> Array:
+        """Each frame's energy before pre-emphasis and windowing."""
+        frames = self._framed(samples)
+        energies = np.vecdot(frames, frames)
+        if self.remove_dc:
+            means = np.vecdot(frames, self._averaging)
+            offsets = self.length * means**2
+            energies -= offsets
+            # Where the offset is most of a frame, that subtraction has lost its precision.
+            for frame in np.flatnonzero(offsets > 10 * energies):
+                energies[frame] = np.square(frames[frame] - means[frame]).sum()
+        return energies
+
+    @row_by_row()
+    def spectra(self, samples: Array, weights: Array | None = None) -> Array:
+        """Each frame's power spectrum, times `weights` (bins by filters) if given."""
+        count, bins = self.count(len(samples)), len(self.frequencies)
+        columns = bins if weights is None else weights.shape[1]
+        if weights is not None:
+            # Real and imaginary parts are squared where they lie, and the product sums them. It is fastest
+            # without the bins that no filter uses, and with a multiple of eight columns.
+            used = np.flatnonzero(weights.any(axis=1))[-1] + 1
+            weights = np.pad(np.repeat(weights[:used], 2, axis=0), ((0, 0), (0, -columns % 8)))
+        result = np.empty((count, bins if weights is None else weights.shape[1]), np.float32)
+        padded = np.zeros((min(count, _FRAMES_IN_CACHE), self.fft_size), np.float32)
+        transformed = np.empty((len(padded), bins), np.complex64)
+        frames = self._framed(samples)
+        # Frames overlap, so pre-emphasis is done once on the signal. Only a frame's first sample differs.
+        emphasised = np.zeros(len(padded) * self.shift + self.length, np.float32)
+        emphasised_frames = self._framed(emphasised)
         for block in blocks(count, _FRAMES_IN_CACHE):
-            centred, emphasised = raw[: block.stop - block.start], shaped[: block.stop - block.start]
-            used = centred[:, : self.length]
-            used[:] = frames[block]
-            if self.remove_dc:
-                used -= (used @ averaging)[:, None]
-            energy = np.vecdot(used, used)
-            np.multiply(centred.ravel()[:-1], -self.preemphasis, out=emphasised.ravel()[1:])
-            emphasised[:, 0] = -self.preemphasis * centred[:, 0]
-            emphasised += centred
-            emphasised *= self._padded_window
-            squares = np.fft.rfft(emphasised, norm="forward").view(np.float32)
+            part, rows = self.samples_of(samples, block), padded[: block.stop - block.start]
+            means = np.vecdot(frames[block], self._averaging) if self.remove_dc else np.zeros(len(rows), np.float32)
+            np.multiply(part[:-1], -self.preemphasis, out=emphasised[1 : len(part)])
+            emphasised[1 : len(part)] += part[1:]
+            np.subtract(
+                emphasised_frames[: len(rows)], (1 - self.preemphasis) * means[:, None], out=rows[:, : self.length]
+            )
+            rows[:, 0] = (1 - self.preemphasis) * (frames[block, 0] - means)
+            rows *= self._padded_window
+            squares = np.fft.rfft(rows, norm="forward", out=transformed[: len(rows)]).view(np.float32)
             squares *= squares
-            flat = squares.ravel()
-            yield (flat[::2] + flat[1::2]).reshape(len(squares), -1), energy
+            if weights is None:
+                np.add(squares.ravel()[::2], squares.ravel()[1::2], out=result[block].ravel())
+            else:
+                np.matmul(squares[:, : len(weights)], weights, out=result[block])
+        return result[:, :columns]

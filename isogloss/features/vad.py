@@ -13,6 +13,7 @@ _ONSET, _OFFSET = 0.2, 0.1  # the hang-over model's chances of entering and leav
 _THRESHOLD = 0.8  # on the log-odds of speech, less their value when no frame says anything
 _QUIET_SHARE = 0.1
 _DYNAMIC_RANGE = 10**-3.0
+_LEAKAGE = 1e-4
 _SPEECH_BAND = (100, 3800)
 _STRETCH_MS = 60_000
 
@@ -27,6 +28,8 @@ def _noise_spectrum(power: Array) -> Array:
     noise = power[quietest].mean(axis=0)
     # Few frames give a ragged estimate, whose dips would look like speech.
     noise[1:-1] = np.maximum(noise[1:-1], (noise[:-2] + noise[1:-1] + noise[2:]) / 3)
+    # What the window leaks from a strong hum comes and goes with its phase.
+    noise += _LEAKAGE * noise.max()
     # In a very clean recording, breaths and echoes would otherwise count as speech.
     return np.maximum(noise, _DYNAMIC_RANGE * power.mean(axis=0) + 1)
 
@@ -70,7 +73,7 @@ def stretches(framing: Framing, samples: Array) -> Iterator[Array]:
     count = framing.count(len(samples))
     parts = math.ceil(count * framing.shift_ms / _STRETCH_MS)
     for frames in blocks(count, math.ceil(count / parts)) if count else ():
-        yield np.concatenate([power for power, _ in framing.spectra(framing.samples_of(samples, frames))])
+        yield framing.spectra(framing.samples_of(samples, frames))
 
 
 def speech_frames(framing: Framing, samples: Array) -> Array:

@@ -54,7 +54,7 @@ class _Guard:
         self._stream = stream
 
     def read(self, size: int) -> bytes:
-        return (size > 0 and self._replayed.read(size)) or read_exactly(self._stream, size)
+        return (0 < size < _LONGEST_TOKEN and self._replayed.read(size)) or read_exactly(self._stream, size)
 
 
 class ObjectReader:

@@ -11,6 +11,8 @@ from typing import Any, NoReturn
 from isogloss.errors import InputError
 from isogloss.files import read_text
 
+_LARGEST_BLOCK_KEPT = 32_000_000
+
 
 def boolean(text: str) -> bool:
     if text.lower() not in ("true", "t", "1", "false", "f", "0"):
@@ -105,6 +107,8 @@ def run_guarded(main: Callable[[], int | None], name: str = "") -> NoReturn:
 
         os.environ["OPENBLAS_NUM_THREADS"] = "1"  # for scipy's copy of the library, which loads later
         threadpool_limits(1)
+    # Freeing one large block teaches glibc to keep such memory, where it would map and zero each utterance's arrays anew.
+    bytes(_LARGEST_BLOCK_KEPT)
     try:
         sys.exit(main())
     except BrokenPipeError:

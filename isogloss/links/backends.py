@@ -72,7 +72,9 @@ class LengthNormalisation(Link):
         return unit_length(value)
 
 
-class _Affine(Link):
+class _Matrix(Link):
+    """A link that learns one matrix, and by default applies it as an affine map."""
+
     matrix: Array
 
     def _learn(self, training: Training) -> Array:
@@ -92,7 +94,7 @@ class _Affine(Link):
         self.matrix = read_matrix(directory / self.files[0])
 
 
-class Projection(_Affine):
+class Projection(_Matrix):
     role = Role.PROJECTION
     files = ("transform.mat",)
     dim: int  # 0 is one fewer than the classes
@@ -189,17 +191,42 @@ class Nca(Projection):
         return affine(nca.fit(training.inputs, training.labels).components_, training.inputs.mean(axis=0))
 
 
-class LinearClassifier(_Affine):
+@dataclass
+class Nap(_Matrix):
+    """Nuisance attribute projection: removes the `directions` in which speakers of one accent differ most."""
+
+    role = Role.PROJECTION
+    files = ("nuisance.mat",)
+    directions: int = 8
+
+    def _learn(self, training: Training) -> Array:
+        from sklearn.utils.extmath import randomized_svd
+
+        from isogloss.backends.scatter import class_means
+
+        classes = np.unique(np.asarray(training.labels), return_inverse=True)[1]
+        residuals = training.inputs - class_means(training.inputs, classes)[classes]
+        count = max(1, min(self.directions, min(residuals.shape) // 4))  # a small corpus must keep most of what it has
+        return randomized_svd(residuals, count, n_iter=3, random_state=training.seed)[2]
+
+    def apply(self, value: Array) -> Array:
+        return value - transformed(value, self.matrix) @ self.matrix
+
+
+class LinearClassifier(_Matrix):
     role = Role.CLASSIFIER
     files = ("classifier.mat",)
 
     def _estimator(self, training: Training) -> Any:
         raise NotImplementedError
 
+    def _adjusted(self, rows: Array) -> Array:
+        return rows
+
     def _learn(self, training: Training) -> Array:
         fitted = self._estimator(training).fit(training.inputs, training.labels)
         rows = np.column_stack([np.atleast_2d(fitted.coef_), fitted.intercept_])
-        rows = np.vstack([-rows, rows]) / 2 if len(rows) == 1 else rows
+        rows = self._adjusted(np.vstack([-rows, rows]) / 2 if len(rows) == 1 else rows)
         if len(rows) == training.classes:
             return rows
         # A class that training lacked scores just under the mean of the others, so it never wins.
@@ -227,9 +254,17 @@ class LdaClassifier(LinearClassifier):
 
 @dataclass
 class Ridge(LinearClassifier):
-    """Ridge regression on the classes, solved in the dual for supervectors. `alpha` is relative to the total variance."""
+    """Ridge regression on the classes, with `alpha` relative to the total variance.
+
+    With `level`, every class's weights get the same length. A small class's are shorter, and would seldom win.
+    """
 
     alpha: float = 0.5
+    level: bool = True
+
+    def _adjusted(self, rows: Array) -> Array:
+        rows = rows - rows.mean(axis=0)
+        return rows / np.linalg.norm(rows[:, :-1], axis=1, keepdims=True).clip(1e-12) if self.level else rows
 
     def _estimator(self, training: Training) -> Any:
         from sklearn.linear_model import RidgeClassifier

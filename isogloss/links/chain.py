@@ -38,6 +38,7 @@ LINKS: dict[str, type[Link]] = {
     "sda": backends.Sda,
     "sda_transductive": backends.TransductiveSda,
     "nca": backends.Nca,
+    "nap": backends.Nap,
     "ldc": backends.LdaClassifier,
     "qdc": backends.QdaClassifier,
     "svm": backends.Svm,

@@ -111,11 +111,15 @@ class Ivector(Embedding):
 
 @dataclass
 class Supervector(Embedding):
-    """The shifts of the UBM's means under MAP adaptation, each scaled by its weight to `weight_power`."""
+    """The shifts of the UBM's means under MAP adaptation, each scaled by its weight to `weight_power`.
+
+    They are in units of each Gaussian's own deviation or, with `pooled`, of the mean over the Gaussians.
+    """
 
     table = "supervector"
     relevance: float = 16.0
     weight_power: float = 0.5
+    pooled: bool = False
 
     def apply(self, value: Statistics) -> Array:
-        return supervectors(value, self.relevance, self.weight_power)
+        return supervectors(value, self.relevance, self.weight_power, self.pooled)

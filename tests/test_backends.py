@@ -1,0 +1,171 @@
+import logging
+import tracemalloc
+
+import numpy as np
+import pytest
+from scipy.linalg import eigh, subspace_angles
+from sklearn.datasets import make_classification
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
+from sklearn.utils.estimator_checks import check_estimator
+
+from isogloss.backends.iterative import IterativeDiscriminant
+from isogloss.backends.projections import RegularizedLDA, SemiSupervisedDA
+from isogloss.errors import InputError
+from isogloss.links.base import Role, Training
+from isogloss.links.chain import LINKS, parse_link
+
+X, Y = make_classification(
+    300,
+    10,
+    n_informative=8,
+    n_redundant=0,
+    n_classes=5,
+    n_clusters_per_class=1,
+    weights=[0.1, 0.15, 0.2, 0.25],
+    random_state=0,
+)
+TRAINING = Training(X[:200].astype(np.float32), 0, Y[:200], 5)
+BACK_ENDS = [kind for kind, link in LINKS.items() if link.role > Role.EMBEDDING] + [
+    "svm-rbf",
+    "ldc-auto",
+    "iterative_lda-1",
+]
+
+
+def top_directions(numerator, denominator, count=4):
+    return eigh(numerator, denominator)[1][:, -count:]
+
+
+def between():
+    offsets = np.array([X[label == Y].mean(axis=0) for label in Y]) - X.mean(axis=0)
+    return offsets.T @ offsets / len(X)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        RegularizedLDA(),
+        SemiSupervisedDA(),
+        IterativeDiscriminant(),
+        IterativeDiscriminant(
+            classifier=QuadraticDiscriminantAnalysis(solver="eigen", shrinkage=0.1), method="survivor"
+        ),
+    ],
+    ids=repr,
+)
+def test_scikit_learns_own_checks(estimator):
+    check_estimator(estimator)
+
+
+def test_rlda_without_shrinkage_is_lda():
+    ours = RegularizedLDA(2, shrinkage=0.0, pooling=1.0, balanced=False).fit(X, Y)
+    assert subspace_angles(ours.components_.T, LinearDiscriminantAnalysis().fit(X, Y).scalings_[:, :2]).max() < 1e-4
+
+
+def test_rlda_against_friedmans_formulas():
+    scatters = [np.cov(X[label == Y].T, bias=True) * (label == Y).sum() for label in range(5)]
+    mixed = np.mean(
+        [
+            (0.7 * own + 0.3 * sum(scatters)) / (0.7 * (label == Y).sum() + 0.3 * 300)
+            for label, own in enumerate(scatters)
+        ],
+        axis=0,
+    )
+    wanted = top_directions(between(), 0.8 * mixed + 0.2 * np.trace(mixed) / 10 * np.eye(10), 2)
+    assert subspace_angles(RegularizedLDA(2, 0.2, 0.3, balanced=False).fit(X, Y).components_.T, wanted).max() < 1e-6
+
+
+def test_sda_against_the_papers_eigenproblem():
+    extra = np.random.default_rng(0).normal(size=(50, 10))
+    points = np.vstack([X, extra])
+    graph = np.zeros((350, 350))
+    np.put_along_axis(graph, np.argsort(((points[:, None] - points) ** 2).sum(axis=2), axis=1)[:, 1:6], 1, axis=1)
+    graph = np.maximum(graph, graph.T)
+    roughness = points.T @ (np.diag(graph.sum(axis=1)) - graph) @ points / graph.sum()
+    wanted = top_directions(between(), np.cov(X.T, bias=True) + 2 * roughness, 2)
+    ours = SemiSupervisedDA(2, 5, 2.0, 0.0, balanced=False).fit(X, Y, extra)
+    assert subspace_angles(ours.components_.T, wanted).max() < 1e-4
+
+
+def test_iterative_lda_against_one_vector_at_a_time_and_shares_its_refits(monkeypatch):
+    survivors, most_first, shares = [], [], []
+    for vector in X[200:, None]:
+        remaining, firsts, dropped = list(range(5)), [], []
+        while len(remaining) > 1:
+            kept = np.isin(Y[:200], remaining)
+            ranking = LinearDiscriminantAnalysis().fit(X[:200][kept], Y[:200][kept]).predict_proba(vector)[0]
+            firsts.append(remaining[ranking.argmax()])
+            dropped.append(remaining.pop(ranking.argmin()))
+        survivors += remaining
+        most_first.append(max(remaining + dropped[::-1], key=(firsts + remaining).count))
+        shares.append((firsts + remaining).count(most_first[-1]) / 5)
+    assert survivors != most_first
+    assert np.mean(IterativeDiscriminant(method="survivor").fit(X[:200], Y[:200]).predict(X[200:]) == survivors) >= 0.98
+    ours = IterativeDiscriminant().fit(X[:200], Y[:200])
+    assert np.mean(np.isclose(ours.confidence(X[200:]), shares)) >= 0.97
+    fits, original = [], RegularizedLDA.fit
+    monkeypatch.setattr(RegularizedLDA, "fit", lambda self, x, y: fits.append(frozenset(y)) or original(self, x, y))
+    assert np.mean(ours.predict(X[200:]) == most_first) >= 0.98
+    assert len(fits) == len(set(fits)) <= 26
+
+
+@pytest.mark.parametrize("name", BACK_ENDS)
+def test_a_link_does_the_same_once_saved_and_loaded(tmp_path, name):
+    link, loaded, test = parse_link(name), parse_link(name), X[200:].astype(np.float32)
+    link.fit(TRAINING)
+    link.save(tmp_path)
+    assert {path.name for path in tmp_path.iterdir()} == set(link.files)
+    loaded.load(tmp_path)
+    np.testing.assert_array_equal(loaded.apply(test), link.apply(test))
+    if link.role == Role.CLASSIFIER:
+        assert np.mean(link.apply(test).argmax(axis=1) == Y[200:]) > 0.5
+
+
+@pytest.mark.parametrize("name", [name for name in BACK_ENDS if parse_link(name).role == Role.CLASSIFIER])
+@pytest.mark.parametrize("present", [[1, 3], [0, 2, 4]])
+def test_a_class_missing_from_training_has_a_column_but_never_wins(name, present):
+    kept, link = np.isin(Y, present), parse_link(name)
+    link.fit(Training(X[kept], 0, Y[kept], 5))
+    scores = link.apply(X[kept])
+    assert (
+        scores.shape[1] == 5
+        and set(scores.argmax(axis=1)) == set(present)
+        and np.mean(scores.argmax(axis=1) == Y[kept]) > 0.6
+    )
+
+
+@pytest.mark.parametrize("name", ["lda", "rlda", "sda", "nca"])
+@pytest.mark.parametrize("dim", [30, 2000])
+def test_few_vectors_and_a_constant_column(name, dim):
+    labels = np.arange(12) % 3
+    vectors = np.random.default_rng(0).normal(size=(12, dim)) + 3 * labels[:, None] * (np.arange(dim) % 2)
+    vectors[:, 0] = 5
+    link = parse_link(name)
+    link.fit(Training(vectors.astype(np.float32), 0, labels, 3))
+    projected = link.apply(vectors)
+    assert np.isfinite(projected).all()
+    # Plain LDA has only the few directions in which these vectors vary within a class, so finite is all it can be.
+    assert name == "lda" or abs(np.corrcoef(projected[:, 0], labels)[0, 1]) > 0.8
+
+
+def test_class_means_on_one_line_log_the_dimension_kept(caplog):
+    caplog.set_level(logging.INFO)
+    link = parse_link("lda")
+    link.fit(Training(np.vstack([X[:40] + 3 * label for label in range(4)]), 0, np.repeat(range(4), 40), 4))
+    assert np.isfinite(link.matrix).all() and "keeps 1 dimensions" in caplog.text
+
+
+@pytest.mark.parametrize("name", ["lda-5", "rlda-dim=5", "sda-dim=5"])
+def test_more_dimensions_than_the_classes_give_are_refused(name):
+    with pytest.raises(InputError, match="5 classes give 4 dimensions at most"):
+        parse_link(name).fit(TRAINING)
+
+
+def test_nca_memory_is_no_worse_than_quadratic():
+    vectors = np.random.default_rng(0).normal(size=(1000, 400)).astype(np.float32)
+    tracemalloc.start()
+    parse_link("nca-3").fit(Training(vectors, 0, np.arange(1000) % 10, 10))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 20 * 8 * 1000**2
