@@ -2,6 +2,7 @@
 """Time each step from audio to i-vectors beside Kaldi's binaries, and compare what they learn."""
 
 from argparse import Namespace
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -11,11 +12,12 @@ from isogloss.backends.lengths import unit_length
 from isogloss.evaluation.metrics import balanced_accuracy
 from isogloss.kaldi.tables import read_table, read_vectors
 from isogloss.kaldi.text_tables import read_pairs
-from isogloss.links.backends import LdaClassifier, Ridge
 from isogloss.links.base import Training
+from isogloss.links.classifiers import LdaClassifier, Ridge
 from isogloss.report.tables import Table
 
 KALDI_ITERATIONS = 5  # as in its speaker recognition recipes
+SIZES, RANKS = (64, 128, 256, 512, 1024), range(100, 401, 50)
 
 program = benchmark_program(__doc__)
 program.option("num-gauss", 1024, "Gaussians", minimum=2)
@@ -67,6 +69,27 @@ def our_times(size: int, rank: int) -> dict[str, float]:
     return times
 
 
+def grid_times(largest_iteration: float) -> tuple[float, float]:
+    """The thesis's 35 extractors. We train five and cut the lower ranks from them.
+
+    Kaldi would take an hour, so one iteration is timed at six points of the grid. The rest is
+    interpolated, linearly in Gaussians and as a power of the rank, and Kaldi's posteriors are not counted.
+    """
+    ours = 0.0
+    for size in SIZES:
+        timed(f"gmm-global-train.py --num-gauss={size} --num-iters=1 scp:ours/train.scp ours/{size}.dubm")
+        ours += timed(f"ivector-extractor-train.py ours/{size}.dubm scp:ours/train.scp ours/grid.ie").seconds
+    sampled = {(SIZES[-1], RANKS[-1]): largest_iteration}
+    for size, rank in sorted(set(product(SIZES[::2], (RANKS[0], RANKS[-1]))) - sampled.keys()):
+        timed(kaldi_start(f"ours/{size}.dubm", rank, "kaldi/train.scp"))
+        sampled[size, rank] = timed(kaldi_iteration("kaldi/train.scp")).seconds
+    low, high = (
+        np.interp(SIZES, SIZES[::2], [sampled[size, rank] for size in SIZES[::2]]) for rank in (RANKS[0], RANKS[-1])
+    )
+    places = np.log(np.divide(RANKS, RANKS[0])) / np.log(RANKS[-1] / RANKS[0])
+    return KALDI_ITERATIONS * float((low * (high / low) ** places[:, None]).sum()), ours
+
+
 def quality(side: str, labels: dict[str, str]) -> list[float]:
     """Kaldi scores both UBMs on the same held-out frames. The same classifiers then get each side's i-vectors."""
     timed(f"gmm-global-get-frame-likes {side}/final.dubm scp:kaldi/test.scp ark:{side}/likes.ark")
@@ -106,6 +129,9 @@ def main(options: Namespace) -> None:
         "all": "audio to trained system and i-vectors",
     }
     rows = [(title, kaldi[step], ours[step], kaldi[step] / ours[step]) for step, title in titles.items()]
+    if (options.num_gauss, options.ivector_dim) == (SIZES[-1], RANKS[-1]):
+        estimated, measured = grid_times(kaldi["iteration"])
+        rows.append(("the thesis's 35 extractors (Kaldi's estimated)", estimated, measured, estimated / measured))
     print(Table(("step", "Kaldi, s", "isogloss, s", "ratio"), rows).markdown(), end="\n\n")
     measures = ("log-likelihood a frame", "balanced accuracy, shrinkage LDA", "balanced accuracy, ridge")
     held_out = list(zip(measures, quality("kaldi", labels), quality("ours", labels), strict=True))

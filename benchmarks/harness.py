@@ -44,6 +44,8 @@ def confine(options: Namespace, needs_kaldi: bool = True) -> None:
     """One core and one BLAS thread for both sides, with both sets of programs on the PATH."""
     if needs_kaldi and not shutil.which("ivector-extract"):
         raise InputError("put Kaldi on the PATH: micromamba create -p DIR -c conda-forge 'kaldi=5.5.1172=cpu*'")
+    if not shutil.which("time"):
+        raise InputError("install GNU time: apt-get install time")
     os.sched_setaffinity(0, {options.core})
     os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")
     os.environ["PATH"] = os.pathsep.join([str(RESOURCES / "bin"), os.path.dirname(sys.executable), os.environ["PATH"]])
@@ -59,15 +61,16 @@ def confine(options: Namespace, needs_kaldi: bool = True) -> None:
 
 def timed(command: str) -> Timing:
     """The wall-clock time of a shell command, start-up included."""
+    # GNU time is the parent, because a child of this process would count this process's memory as its own.
+    words = ["time", "--format=%M", "--output=peak.txt", "bash", "-e", "-o", "pipefail", "-c", command]
     with open("commands.log", "a") as log:
         started = time.perf_counter()
-        process = subprocess.Popen(["bash", "-e", "-o", "pipefail", "-c", command], stdout=log, stderr=log)
-        _, status, usage = os.wait4(process.pid, 0)
+        status = subprocess.run(words, stdout=log, stderr=log, check=False).returncode
         seconds = time.perf_counter() - started
         print(f"# {seconds:.2f} s: {command}", file=log)
     if status:
         raise InputError(f"this failed (see {Path('commands.log').resolve()}): {command}")
-    return Timing(seconds, usage.ru_maxrss / 1024)
+    return Timing(seconds, int(Path("peak.txt").read_text()) / 1024)
 
 
 def write_wavs(corpus: Path, hours: float) -> dict[str, str]:
@@ -107,7 +110,8 @@ def feature_commands(side: str) -> tuple[str, str]:
     mfcc = f"compute-mfcc-feats{end} --dither=0 --num-ceps=7 --high-freq=3800 scp:all.scp ark:{side}/mfcc.ark"
     rest = f"""
         compute-vad{end} --vad-energy-threshold=5.5 ark:{side}/mfcc.ark ark:{side}/vad.ark
-        add-deltas-sdc{end} ark:{side}/mfcc.ark ark:- | apply-cmvn-sliding{end} --center=true --cmn-window=300 ark:- ark:- |
+        add-deltas-sdc{end} ark:{side}/mfcc.ark ark:- |
+            apply-cmvn-sliding{end} --center=true --cmn-window=300 ark:- ark:- |
             select-voiced-frames{end} ark:- ark,s,cs:{side}/vad.ark ark,scp:{side}/feats.ark,{side}/all.scp
         for part in train test; do
             awk 'NR == FNR {{ keep[$1]; next }} $1 in keep' $part.scp {side}/all.scp > {side}/$part.scp

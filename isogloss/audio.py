@@ -212,7 +212,8 @@ def audio_from_array(samples: Array, original_rate: int, rate: int) -> Audio:
     """From signed integers, or floats in [-1, 1]. Of two axes, the longer is time."""
     if samples.dtype.kind not in "if" or samples.ndim not in (1, 2) or not samples.size:
         raise InputError(
-            f"audio should be floats or signed integers on one or two axes, not {samples.dtype} of shape {samples.shape}"
+            "audio should be floats or signed integers on one or two axes, "
+            f"not {samples.dtype} of shape {samples.shape}"
         )
     channels = samples.reshape(len(samples), -1)
     channels = channels.T if channels.shape[1] > len(channels) else channels

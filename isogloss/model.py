@@ -58,7 +58,8 @@ class Model:
         try:
             if stored["format_version"] != FORMAT_VERSION:
                 raise InputError(
-                    f"{directory} has format version {stored['format_version']}, and this release reads {FORMAT_VERSION}: upgrade isogloss"
+                    f"{directory} has format version {stored['format_version']}, "
+                    f"and this release reads {FORMAT_VERSION}: upgrade isogloss"
                 )
             model = cls(
                 stored["classes"],

@@ -78,7 +78,7 @@ def _descendants(pids: set[int]) -> set[int]:
 
 
 def _stop(processes: list[subprocess.Popen[bytes]]) -> None:
-    """Jobs stay in the caller's process group, so that killing the group kills them. So their children are found one by one."""
+    """Jobs share the caller's process group, so that killing it kills them. Here each child has to be found."""
     pids = {process.pid for process in processes}
     with suppress(OSError):
         pids = _descendants(pids) if pids else pids
@@ -106,7 +106,7 @@ def run(tasks: list[Task], at_once: int, threads: int) -> None:
         signal.signal(ending, _interrupt)
     waiting = tasks[::-1]
     running: dict[subprocess.Popen[bytes], tuple[Task, float]] = {}
-    failures = []
+    failures: list[InputError] = []
     with tqdm(
         total=len(tasks),
         desc=os.environ.get(LABEL_VARIABLE),
@@ -127,7 +127,8 @@ def run(tasks: list[Task], at_once: int, threads: int) -> None:
                     task, started = running.pop(process)
                     with task.log.open("a") as log:
                         print(
-                            f"# Ended (code {process.returncode}) at {time.ctime()}, after {time.monotonic() - started:.1f} s",
+                            f"# Ended (code {process.returncode}) at {time.ctime()}, "
+                            f"after {time.monotonic() - started:.1f} s",
                             file=log,
                         )
                     if process.returncode:

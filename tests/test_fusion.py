@@ -105,7 +105,8 @@ def test_a_seed_gives_one_selection_under_any_hash_seed():
     script = (
         "import numpy as np; from isogloss.fusion.selection import *; rng = np.random.default_rng(0);"
         "scores = {f's{n}': rng.normal(size=(60, 3)) for n in range(30)};"
-        "chooser = Chooser(scores, np.arange(60) % 3, np.arange(60), FusionSettings('vote', True, 40, 5, 0, True, False, 7));"
+        "chooser = Chooser(scores, np.arange(60) % 3, np.arange(60), FusionSettings('vote', True, 40, 5, 0, True, "
+        "False, 7));"
         "print(chooser.rows({name: name[-1] for name in scores}, []))"
     )
     assert len({run(sys.executable, "-c", script, env={"PYTHONHASHSEED": seed}).stdout for seed in "12"}) == 1

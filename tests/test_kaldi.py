@@ -42,12 +42,14 @@ def assert_close(work, ours, theirs, tolerance):
         ("compute-mfcc-feats", "--dither=0 scp:wav.scp", 0.01),
         (
             "compute-mfcc-feats",
-            "--dither=0 --snip-edges=false --use_energy=F --window-type=hamming --frame-length=30 --high-freq=-400 --subtract-mean scp:wav.scp",
+            "--dither=0 --snip-edges=false --use_energy=F --window-type=hamming --frame-length=30 --high-freq=-400 "
+            "--subtract-mean scp:wav.scp",
             0.01,
         ),
         (
             "compute-mfcc-feats",
-            "--dither=0 --round-to-power-of-two=false --remove-dc-offset=false --cepstral-lifter=0 --energy-floor=1e7 scp:wav.scp",
+            "--dither=0 --round-to-power-of-two=false --remove-dc-offset=false --cepstral-lifter=0 "
+            "--energy-floor=1e7 scp:wav.scp",
             0.01,
         ),
         ("compute-mfcc-feats", "--dither=0 'ark:wav-copy scp:wav.scp ark:- |'", 0.01),
@@ -91,7 +93,8 @@ def test_kaldi_extracts_our_ivectors_with_our_extractor(work):
     (work / "drop.mat").write_text("[\n" + "\n".join(" ".join(map(str, row)) for row in np.eye(6)[1:]) + " ]\n")
     shell(
         """gmm-global-get-post --n=8 --min-post=0 extractor/final.dubm ark:x.ark ark:post.ark
-        ivector-extract extractor/final.ie ark:x.ark ark,s,cs:post.ark ark:- | ivector-transform drop.mat ark:- ark:theirs.ark""",
+        ivector-extract extractor/final.ie ark:x.ark ark,s,cs:post.ark ark:- |
+            ivector-transform drop.mat ark:- ark:theirs.ark""",
         work,
     )
     assert_close(work, "ivectors/ivector.ark", "theirs.ark", 3e-5)

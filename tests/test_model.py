@@ -126,7 +126,8 @@ def test_any_format_rate_or_level_gives_the_same_answer(made, tmp_path):
     write_audio(tmp_path / "stereo.mp3", np.column_stack([speech(number, 44100)] * 2), 44100)
     write_audio(tmp_path / "quiet.flac", speech(number, 48000) / 32768 / 10, 48000, subtype="PCM_24")
     rows, _ = classified(made, tmp_path)
-    assert {row["label"] for row in rows} == {"écossais"} and np.ptp([float(row["probability"]) for row in rows]) < 0.05
+    assert {row["label"] for row in rows} == {"écossais"}
+    assert np.ptp([float(row["probability"]) for row in rows]) < 0.05
 
 
 def test_an_empty_band_is_refused_even_when_upsampled(made):
@@ -148,7 +149,8 @@ def test_a_short_clip_gets_less_confidence(made):
 
 def test_an_hour_in_one_file_takes_under_a_gigabyte(made, tmp_path):
     path = write_audio(tmp_path / "hour.wav", np.resize(speech(5), 3600 * 16000))
-    script = "import sys, isogloss; print(isogloss.load(sys.argv[1]).classify(sys.argv[2]).label, open('/proc/self/status').read())"
+    script = "import sys, isogloss; answer = isogloss.load(sys.argv[1]).classify(sys.argv[2]);"
+    script += "print(answer.label, open('/proc/self/status').read())"
     if sys.platform != "linux":
         pytest.skip("peak memory is read from Linux's /proc")
     said = run(sys.executable, "-c", script, made.model, path).stdout

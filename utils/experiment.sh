@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # What any sequence of stages does with its experiment directory. The caller declares the options used here.
-# shellcheck disable=SC2154
+# shellcheck disable=SC2154,SC2034
 
 absolute() {
   case $1 in /*) printf %s "$1" ;; *) printf %s "$PWD/$1" ;; esac

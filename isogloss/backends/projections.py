@@ -44,7 +44,8 @@ class _Discriminant(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         most = min(len(sizes) - 1, X.shape[1])
         if (self.n_components or 0) > most:
             raise ValueError(
-                f"{len(sizes)} classes in {X.shape[1]} dimensions give {most} discriminants at most, not {self.n_components}"
+                f"{len(sizes)} classes in {X.shape[1]} dimensions give {most} discriminants at most, "
+                f"not {self.n_components}"
             )
         priors = np.full(len(sizes), 1 / len(sizes)) if self.balanced else sizes / len(X)
         self.mean_ = priors @ class_means(X, classes)

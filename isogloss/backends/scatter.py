@@ -47,11 +47,12 @@ def span_coordinates(vectors: Array) -> tuple[Array, Array]:
 
 
 def kaldi_lda(vectors: Array, classes: Array, dim: int, total_share: float) -> Array:
-    """The affine transform of Kaldi's `ivector-compute-lda`, which whitens a mix of within-class and total covariance."""
+    """As Kaldi's `ivector-compute-lda`, which whitens a mix of the within-class and total covariances."""
     sizes = np.bincount(classes)
     if dim > (most := min(len(sizes) - 1, vectors.shape[1])):
         raise InputError(
-            f"{len(sizes)} classes in {vectors.shape[1]} dimensions give {max(most, 0)} discriminants at most: lower --dim from {dim}"
+            f"{len(sizes)} classes in {vectors.shape[1]} dimensions give {max(most, 0)} discriminants at most: "
+            f"lower --dim from {dim}"
         )
     centre = vectors.mean(axis=0, dtype=np.float64)
     means = class_means(vectors - centre, classes)

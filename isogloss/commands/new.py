@@ -27,6 +27,7 @@ _RUN = """#!/usr/bin/env bash
 # Accent identification on your corpus. Change the systems in conf/default.conf; ./run.sh --help lists the options.
 recipe=$(dirname "$0")
 corpus={corpus}
+export ISOGLOSS_AUDIO_ROOT={root}  # where relative paths in a wav.scp start
 exec "$recipe/steps/accent_id.sh" "$recipe" prepare_csv.py "$corpus" "$@"
 """
 _PATH = """# shellcheck shell=bash
@@ -65,7 +66,10 @@ def main(options: Namespace) -> None:
     for shared in ("steps", "utils", "local"):
         (recipe / shared).symlink_to(RESOURCES / shared)
     write_text(recipe / "path.sh", _PATH.format(python=shlex.quote(sys.executable)))
-    write_text(recipe / "run.sh", _RUN.format(corpus=shlex.quote(os.path.abspath(options.corpus))))
+    write_text(
+        recipe / "run.sh",
+        _RUN.format(root=shlex.quote(os.getcwd()), corpus=shlex.quote(os.path.abspath(options.corpus))),
+    )
     (recipe / "run.sh").chmod(0o755)
     run = os.path.join(recipe if recipe.parts else os.curdir, "run.sh")
     print(f"Made {recipe}. Train and test with: {shlex.quote(run)}")

@@ -9,6 +9,7 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 from isogloss.errors import InputError, some_of
@@ -116,11 +117,13 @@ def check_labels(data: DataDir) -> None:
         (speaker for speaker in speakers if spellings[speaker.casefold()] > 1), key=lambda name: (name.casefold(), name)
     ):
         raise InputError(
-            f"these speakers' names differ only in case: {some_of(alike)}. Spell each person one way, and different people differently"
+            f"these speakers' names differ only in case: {some_of(alike)}. Spell each person one way, "
+            "and different people differently"
         )
     if data.spk2fold and (unplaced := speakers - data.spk2fold.keys()):
         raise InputError(
-            f"these speakers have no fold, though others do: {some_of(sorted(unplaced))}. Give every speaker a fold, or none"
+            f"these speakers have no fold, though others do: {some_of(sorted(unplaced))}. Give every speaker a fold, "
+            "or none"
         )
 
 
@@ -129,9 +132,7 @@ def _utterance_names(entries: list[Entry]) -> list[str]:
     speakers = {entry.speaker for entry in entries}
     # Kaldi needs utterances to sort as their speakers do. With both `a` and `a-1`, only the lowest character does that.
     ordered = sorted(speakers)
-    clash = any(
-        later.startswith(name) and later[len(name)] <= "-" for name, later in zip(ordered, ordered[1:], strict=False)
-    )
+    clash = any(later.startswith(name) and later[len(name)] <= "-" for name, later in pairwise(ordered))
     names = [f"{entry.speaker}{'!' if clash else '-'}{word(entry.path.stem[:80])}" for entry in entries]
     repeats = Counter(names)
     return [
@@ -158,7 +159,8 @@ def data_from(listed: Iterable[Entry]) -> DataDir:
     entries = list(unique)
     if repeated := [str(path) for path, count in Counter(entry.path for entry in entries).items() if count > 1]:
         raise InputError(
-            f"the same recording is listed twice, with different speakers or labels: {some_of(repeated, 4)}. Keep one row for each"
+            f"the same recording is listed twice, with different speakers or labels: {some_of(repeated, 4)}. "
+            "Keep one row for each"
         )
     named = dict(zip(_utterance_names(entries), entries, strict=True))
     genders = one_each(

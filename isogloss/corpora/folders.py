@@ -1,6 +1,7 @@
 """Finding audio files, and a corpus that is only folders: `accent/speaker/*`."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,30 +9,9 @@ from pathlib import Path
 from isogloss.corpora.entries import Entry, check_size, label
 from isogloss.errors import InputError
 
-AUDIO_SUFFIXES = frozenset(
-    [
-        ".wav",
-        ".wave",
-        ".flac",
-        ".mp3",
-        ".ogg",
-        ".oga",
-        ".opus",
-        ".m4a",
-        ".mp4",
-        ".aac",
-        ".wma",
-        ".webm",
-        ".amr",
-        ".3gp",
-        ".aif",
-        ".aiff",
-        ".au",
-        ".caf",
-        ".sph",
-        ".wv1",
-        ".wv2",
-    ]
+_AUDIO_NAME = re.compile(
+    r"[^.].*\.(wave?|flac|mp3|og[ga]|opus|m4a|mp4|aac|wma|webm|amr|3gp|aiff?|au|caf|sph|wv[12])",
+    re.IGNORECASE | re.DOTALL,
 )
 
 
@@ -48,11 +28,7 @@ def audio_files(root: Path) -> Iterator[Path]:
             continue
         seen.add(real)
         subfolders[:] = sorted(name for name in subfolders if not name.startswith(".") and name != "__MACOSX")
-        yield from (
-            Path(folder, name)
-            for name in sorted(names)
-            if not name.startswith(".") and Path(name).suffix.lower() in AUDIO_SUFFIXES
-        )
+        yield from (Path(folder, name) for name in sorted(names) if _AUDIO_NAME.fullmatch(name))
 
 
 def entries(root: Path) -> Iterator[Entry]:
@@ -66,7 +42,8 @@ def entries(root: Path) -> Iterator[Entry]:
         check_size(len(found))
     if {"train", "test"} <= {accent for _, accent, _ in found}:
         raise InputError(
-            f"{root} has folders train and test, which cannot be accents: list the recordings in a labels.csv with a fold column"
+            f"{root} has folders train and test, which cannot be accents: "
+            "list the recordings in a labels.csv with a fold column"
         )
     # Folders such as uk/01 and usa/01 are different people.
     homes = Counter(speaker.casefold() for _, speaker in {(accent, speaker) for _, accent, speaker in found})

@@ -13,9 +13,11 @@ from isogloss.kaldi.text_tables import read_pairs
 
 log = logging.getLogger(__name__)
 
+AUDIO_ROOT_VARIABLE = "ISOGLOSS_AUDIO_ROOT"
+
 
 def _anchored(location: str, bases: list[Path]) -> str:
-    """A `wav.scp` value that works from any directory. Kaldi's are relative to the recipe, which is usually above them."""
+    """A `wav.scp` value that works from any directory. Kaldi's start at their recipe, usually above them."""
     if is_pipe(location):
         relative = [part for part in command_words(location) if not os.path.isabs(part)]
         base = next((base for base in bases if any(os.path.isfile(base / part) for part in relative)), None)
@@ -67,7 +69,7 @@ def read(directory: Path) -> DataDir:
     data.spk2fold = {word(speaker): fold_name(value) for speaker, value in data.spk2fold.items()}
     data = data.subset(complete)
     home = directory.resolve()
-    bases = [Path.cwd(), *list(home.parents)[:3][::-1], home]
+    bases = [Path(os.environ.get(AUDIO_ROOT_VARIABLE, "")).absolute(), *list(home.parents)[:3][::-1], home]
     data.wav = {key: _anchored(location, bases) for key, location in data.wav.items()}
     data.utt2lang = {key: label(accent) for key, accent in data.utt2lang.items()}
     data.spk2gender = complete_genders(data.spk2gender, set(data.utt2spk.values()))

@@ -42,7 +42,7 @@ def _find_header(path: Path, text: str, required: Sequence[str]) -> tuple[int, s
 
 
 def _holds_rows(cell: str, delimiter: str, width: int) -> bool:
-    """Whether an open quotation mark has swallowed the rows after it. A row has enough cells, and a file name among them."""
+    """Whether an open quotation mark has swallowed later rows: lines with enough cells, one of them a file name."""
     later_lines = [line.split(delimiter) for line in cell.split("\n")[1:]]
     return any(
         len(parts) >= width and any(Path(part.strip()).suffix[1:].isalnum() for part in parts) for parts in later_lines
@@ -73,7 +73,8 @@ def read_sheet(
         for cells in reader:
             if any(cell.strip() for cell in cells[len(columns) :]):
                 raise InputError(
-                    f"{path}, line {number}: it has more cells than the header. Put quotes around a cell that holds '{delimiter}'"
+                    f"{path}, line {number}: it has more cells than the header. "
+                    f"Put quotes around a cell that holds '{delimiter}'"
                 )
             if any(_holds_rows(cell, delimiter, width) for cell in cells):
                 raise InputError(f"{path}, line {number}: a quotation mark is never closed. Close it, or remove it")

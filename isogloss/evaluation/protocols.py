@@ -16,7 +16,7 @@ _MARGIN_FRAMES = 4
 
 
 def _pieces(seconds: int, recording: Recording) -> list[Recording]:
-    """The first 30 s of speech in pieces of `seconds` of speech. A short remainder counts only if it is all there is."""
+    """The first 30 s of speech in pieces of `seconds` of speech. A remainder counts only if it is all there is."""
     speech = np.flatnonzero(recording.speech)[: round(_THESIS_SECONDS / SHIFT_SECONDS)]
     size = min(len(speech), int(seconds / SHIFT_SECONDS))
     return [recording.cut(speech[start], speech[start + size - 1]) for start in range(0, len(speech) - size + 1, size)]

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import astuple, dataclass, fields
 from pathlib import Path
+from typing import get_type_hints
 
 import numpy as np
 
@@ -49,5 +50,5 @@ def format_results(results: Iterable[Result]) -> str:
 
 
 def read_results(path: Path) -> list[Result]:
-    kinds = {column.name: column.type for column in fields(Result)}
-    return [Result(**{name: kind(row[name]) for name, kind in kinds.items()}) for row in read_tsv(path)]  # type: ignore[operator]
+    kinds = get_type_hints(Result)
+    return [Result(**{name: kind(row[name]) for name, kind in kinds.items()}) for row in read_tsv(path)]

@@ -29,8 +29,10 @@ def start(layout: Layout, settings: Settings, forced: int) -> None:
         for wave in plan.waves(stage):
             if stale := records.stale(wave):
                 raise InputError(
-                    f"stage {stage} is not up to date (its job {stale[0].name} has not run with these options and inputs), "
-                    f"so stage {forced} cannot start. Run with --stage {stage}, or with no --stage to redo only what changed"
+                    f"stage {stage} is not up to date (its job {stale[0].name} has not run with these options and "
+                    "inputs), "
+                    f"so stage {forced} cannot start. Run with --stage {stage}, "
+                    "or with no --stage to redo only what changed"
                 )
     for stage in range(forced, LAST_STAGE + 1):
         shutil.rmtree(layout.logs(stage), ignore_errors=True)

@@ -18,8 +18,8 @@ from isogloss.fusion.selection import FUSION, TUNED_ON_TEST, Chooser, FusionSett
 from isogloss.kaldi.data_dir import DataDir
 from isogloss.kaldi.tables import write_vectors
 from isogloss.kaldi.text_tables import format_pairs
-from isogloss.links.backends import Projection
 from isogloss.links.chain import Node
+from isogloss.links.projections import Projection
 
 log = logging.getLogger(__name__)
 

@@ -29,6 +29,22 @@ class Job:
     cost: float = 0.0  # costlier jobs start first, so that no core idles at the end
 
 
+Waves = Iterator[list[Job]]
+
+
+def option_words(**values: object) -> list[str]:
+    def text(value: object) -> str:
+        return (
+            ",".join(value)
+            if isinstance(value, list)
+            else str(value).lower()
+            if isinstance(value, bool)
+            else str(value)
+        )
+
+    return [f"--{name.replace('_', '-')}={text(value)}" for name, value in values.items()]
+
+
 class Records:
     """The records of one stage's jobs."""
 

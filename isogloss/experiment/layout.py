@@ -7,6 +7,7 @@ from pathlib import Path
 from isogloss.evaluation.protocols import FULL, Protocol, utterance_of
 from isogloss.files import read_json, read_text
 from isogloss.fusion.selection import Fusion
+from isogloss.kaldi.data_dir import FILES
 from isogloss.kaldi.text_tables import read_pairs
 from isogloss.links.base import Role
 from isogloss.links.chain import Node, Tree
@@ -166,3 +167,8 @@ class SplitDir:
 
 def read_list(path: Path) -> list[str]:
     return read_text(path).split()
+
+
+def data_files(directory: Path, *names: str) -> list[Path]:
+    """The named files of a data directory, or all that it can have."""
+    return [directory / name for name in names or FILES]

@@ -54,11 +54,12 @@ def read_inventory(path: Path) -> dict[str, Inspected]:
 
 
 def report_losses(lost: Mapping[str, str], total: int) -> None:
-    """Names each utterance that is left out, and refuses if they are too many for the results to describe the corpus."""
+    """Names each utterance that is left out, and refuses if the rest would no longer be the corpus."""
     reasons = [f"{utterance} ({reason})" for utterance, reason in sorted(lost.items())]
     if len(lost) > MOST_LOST * total:
         raise InputError(
-            f"{len(lost)} of {total} utterances are unusable, and the limit is {MOST_LOST:.0%}. Mend or remove {some_of(reasons, 4)}"
+            f"{len(lost)} of {total} utterances are unusable, and the limit is {MOST_LOST:.0%}. "
+            f"Mend or remove {some_of(reasons, 4)}"
         )
     for reason in reasons:
         log.warning("skipping %s", reason)
@@ -97,7 +98,8 @@ def prepare_data(layout: Layout, folds: int, seed: int, highest_rate: int) -> No
         check_class_sizes(labels, 2)
         if untrained := set(labels.values()) - {labels[speaker] for speaker in rotation.test.split.train}:
             raise InputError(
-                f"all speakers of {some_of(sorted(untrained))} are in {rotation.name}, so none is left to train on: spread them over the folds"
+                f"all speakers of {some_of(sorted(untrained))} are in {rotation.name}, so none is left to train on: "
+                "spread them over the folds"
             )
     # One rate for all, and never above any recording's own: an empty band would tell which recording it is.
     lowest, narrowest = min((inventory[utterance].rate, utterance) for utterance in data.utt2spk)

@@ -28,12 +28,14 @@ def check_apart(training: Layout, test: Layout) -> None:
     heard = {facts.checksum for facts in read_inventory(training.inventory).values()} - {""}
     if copies := [utterance for utterance, facts in read_inventory(test.inventory).items() if facts.checksum in heard]:
         raise InputError(
-            f"these test recordings are in the training corpus too, under other names: {some_of(copies)}. Remove them from one"
+            f"these test recordings are in the training corpus too, under other names: {some_of(copies)}. "
+            "Remove them from one"
         )
     unknown = sorted(set(new.classes()) - set(known.classes()))
     if len(unknown) == len(new.classes()):
         raise InputError(
-            f"a test corpus has only classes that the training corpus lacks ({some_of(unknown)}): use the same labels in both"
+            f"a test corpus has only classes that the training corpus lacks ({some_of(unknown)}): "
+            "use the same labels in both"
         )
     if unknown:
         log.warning("skipping a test corpus's classes that the training corpus lacks: %s", some_of(unknown))

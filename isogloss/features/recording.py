@@ -43,7 +43,7 @@ class Recording:
 
     @property
     def has_speech(self) -> bool:
-        return np.count_nonzero(self.speech) >= FEWEST_SPEECH_FRAMES
+        return int(self.speech.sum()) >= FEWEST_SPEECH_FRAMES
 
     def log_mel(self, filters: int, low: float, high: float) -> Array:
         bank = mel_bank(self.framing, filters, low, high)

@@ -1,5 +1,6 @@
 """Short-time power spectra, framed and windowed as Kaldi does."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,7 +10,7 @@ from numpy.lib.stride_tricks import as_strided
 from isogloss.arrays import Array, blocks, row_by_row
 from isogloss.errors import InputError
 
-WINDOWS = {
+WINDOWS: dict[str, Callable[[int], Array]] = {
     "povey": lambda length: np.hanning(length) ** 0.85,
     "hamming": np.hamming,
     "hanning": np.hanning,
@@ -105,7 +106,7 @@ class Framing:
             weights = np.pad(np.repeat(weights[:used], 2, axis=0), ((0, 0), (0, -columns % 8)))
         result = np.empty((count, bins if weights is None else weights.shape[1]), np.float32)
         padded = np.zeros((min(count, _FRAMES_IN_CACHE), self.fft_size), np.float32)
-        transformed = np.empty((len(padded), bins), np.complex64)
+        transformed: Array = np.empty((len(padded), bins), np.complex64)
         frames = self._framed(samples)
         # Frames overlap, so pre-emphasis is done once on the signal. Only a frame's first sample differs.
         emphasised = np.zeros(len(padded) * self.shift + self.length, np.float32)

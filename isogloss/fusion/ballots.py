@@ -47,7 +47,7 @@ class Fitness:
         leads = ballots[:, rows, truth][:, :, None] - ballots[:, rows[:, None], rivals]
         # An utterance that all systems get right, or that all get wrong to one rival, is the same for every selection.
         certain = (leads > 0).all(axis=(0, 2))
-        open_ = ~certain & ~(leads < 0).all(axis=0).any(axis=1) & (weights > 0)
+        open_ = ~certain & (leads.max(axis=0).min(axis=1) >= 0) & (weights > 0)
         self._certain = weights[certain].sum()
         self._weights = weights[open_]
         self._leads = np.ascontiguousarray(leads[:, open_].transpose(0, 2, 1)).reshape(systems, -1)

@@ -8,7 +8,7 @@ from isogloss.arrays import Array
 
 
 def conditions(seconds: Array, novelty: Array) -> Array:
-    """What is known of utterances besides their scores: how much speech they have, and how unlike the training speech it is.
+    """What is known besides the scores: how much speech there is, and how unlike the training speech it is.
 
     `novelty` is systems by utterances.
     """

@@ -107,11 +107,11 @@ class ObjectReader:
         """A symmetric matrix, as its lower triangle row by row."""
         if not self.binary:
             return np.concatenate([np.zeros(0), *self._text_rows()[0]])
-        dtype = {"DP": np.dtype("<f8"), "FP": np.dtype("<f4")}.get(self.token())
-        if dtype is None:
+        width = {"DP": 8, "FP": 4}.get(self.token())
+        if width is None:
             raise InputError("it lacks a symmetric matrix where one should be")
         order = int(self.number(integer=True))
-        return np.frombuffer(read_exactly(self._stream, order * (abs(order) + 1) // 2 * dtype.itemsize), dtype)
+        return np.frombuffer(read_exactly(self._stream, order * (abs(order) + 1) // 2 * width), f"<f{width}")
 
     def _text_rows(self) -> tuple[list[Array], bool]:
         while (first := read_exactly(self._stream, 1)).isspace():

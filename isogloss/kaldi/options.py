@@ -107,15 +107,18 @@ def run_guarded(main: Callable[[], int | None], name: str = "") -> NoReturn:
 
         os.environ["OPENBLAS_NUM_THREADS"] = "1"  # for scipy's copy of the library, which loads later
         threadpool_limits(1)
-    # Freeing one large block teaches glibc to keep such memory, where it would map and zero each utterance's arrays anew.
+    # Freeing one large block teaches glibc to keep such memory, and not to map each utterance's arrays anew.
     bytes(_LARGEST_BLOCK_KEPT)
     try:
         sys.exit(main())
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(141)
-    except (InputError, OSError) as error:
-        named = isinstance(error, OSError) and error.filename
-        sys.exit(f"{name}: error: {f'{error.filename}: {error.strerror}' if named else error}")  # type: ignore[union-attr]
+    except InputError as error:
+        sys.exit(f"{name}: error: {error}")
+    except OSError as error:
+        sys.exit(f"{name}: error: {f'{error.filename}: {error.strerror}' if error.filename else error}")
+    except MemoryError:
+        sys.exit(f"{name}: error: out of memory: use fewer jobs at once, smaller models or less data")
     except KeyboardInterrupt:
         sys.exit(130)

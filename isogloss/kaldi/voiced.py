@@ -16,7 +16,8 @@ def speech_mask(key: str, features: Array, vad: Mapping[str, Array]) -> Array:
     decisions = checked(key, vad[key], 1)
     if len(decisions) != len(features):
         raise InputError(
-            f"{key} has {len(features)} frames and {len(decisions)} voice activity decisions: use the same frame settings for both"
+            f"{key} has {len(features)} frames and {len(decisions)} voice activity decisions: "
+            "use the same frame settings for both"
         )
     return decisions != 0
 

@@ -14,7 +14,7 @@ from typing import Any
 
 from isogloss.errors import InputError
 from isogloss.kaldi.options import boolean
-from isogloss.links import backends, embeddings, frame_transforms, front_ends
+from isogloss.links import classifiers, embeddings, frame_transforms, front_ends, projections
 from isogloss.links.base import Link, Role
 
 LINKS: dict[str, type[Link]] = {
@@ -32,20 +32,20 @@ LINKS: dict[str, type[Link]] = {
     "ubm": embeddings.Ubm,
     "ivector": embeddings.Ivector,
     "supervector": embeddings.Supervector,
-    "lnorm": backends.LengthNormalisation,
-    "lda": backends.Lda,
-    "rlda": backends.RegularisedLda,
-    "sda": backends.Sda,
-    "sda_transductive": backends.TransductiveSda,
-    "nca": backends.Nca,
-    "nap": backends.Nap,
-    "ldc": backends.LdaClassifier,
-    "qdc": backends.QdaClassifier,
-    "svm": backends.Svm,
-    "knn": backends.NearestNeighbours,
-    "ridge": backends.Ridge,
-    "iterative_lda": backends.IterativeLda,
-    "iterative_qda": backends.IterativeQda,
+    "lnorm": projections.LengthNormalisation,
+    "lda": projections.Lda,
+    "rlda": projections.RegularisedLda,
+    "sda": projections.Sda,
+    "sda_transductive": projections.TransductiveSda,
+    "nca": projections.Nca,
+    "nap": projections.Nap,
+    "ldc": classifiers.LdaClassifier,
+    "qdc": classifiers.QdaClassifier,
+    "svm": classifiers.Svm,
+    "knn": classifiers.NearestNeighbours,
+    "ridge": classifiers.Ridge,
+    "iterative_lda": classifiers.IterativeLda,
+    "iterative_qda": classifiers.IterativeQda,
 }
 
 _MAY_FOLLOW: dict[Role | None, tuple[Role, ...]] = {

@@ -14,9 +14,10 @@ from isogloss.experiment.layout import SplitDir
 from isogloss.experiment.votes import Experiment, Votes
 from isogloss.fusion.selection import FUSION
 from isogloss.kaldi.tables import read_vectors
-from isogloss.links.backends import IterativeLda, Projection
 from isogloss.links.base import Role
 from isogloss.links.chain import Node
+from isogloss.links.classifiers import IterativeLda
+from isogloss.links.projections import Projection
 from isogloss.report.tables import Table
 
 _NEAREST_SHOWN = 5

@@ -12,6 +12,7 @@ from isogloss.fusion.selection import FUSION
 from isogloss.kaldi.data_dir import DataDir
 from isogloss.report.tables import Table
 
+LABELLED_ROWS = "Rows ending in -tuned-on-test or -transductive have seen the test speakers, and flatter the system."
 _WELL_ABOVE_CHANCE = 3.0  # points by which the interval must clear it
 
 
@@ -35,14 +36,17 @@ def headline(results: Sequence[Result], data: DataDir) -> list[str]:
     fusion, chance = fusion_by_protocol(results), 100 / len(data.classes())
     full, other, control = fusion[FULL], fusion.get(OTHER_WORDS), fusion.get(SAME_WORDS)
     lines = [
-        f"Balanced accuracy on new speakers: {full.figure}, over {len(data.classes())} classes; chance is {chance:.1f}%."
+        f"Balanced accuracy on new speakers: {full.figure}, over {len(data.classes())} classes; "
+        f"chance is {chance:.1f}%."
     ]
     # A corpus need not say that it has one text: the gap between the two protocols shows it.
     if _texts_are_shared(data) or (other and control and control.ci_low > other.ci_high):
         lines.append(
-            f"On other words: {other.figure}. These speakers read the same text, and the first figure holds only for that text."
+            f"On other words: {other.figure}. These speakers read the same text, "
+            "and the first figure holds only for that text."
             if other
-            else f"These speakers read the same text, so expect far less on other speech. The protocol {OTHER_WORDS} measures how much."
+            else "These speakers read the same text, so expect far less on other speech. "
+            f"The protocol {OTHER_WORDS} measures how much."
         )
     if (pauses := fusion.get(NON_SPEECH)) and pauses.ci_low > chance + _WELL_ABOVE_CHANCE:
         lines.append(
@@ -51,7 +55,8 @@ def headline(results: Sequence[Result], data: DataDir) -> list[str]:
         )
     if full.skipped:
         lines.append(
-            f"{full.skipped} utterance(s) were skipped as unreadable, too short or without speech, and {full.tested} were tested."
+            f"{full.skipped} utterance(s) were skipped as unreadable, too short or without speech, "
+            f"and {full.tested} were tested."
         )
     return lines
 
@@ -84,7 +89,7 @@ def protocol_meanings(results: Sequence[Result]) -> Table:
 
 
 def beside_published(results: Sequence[Result], published: str) -> Table | None:
-    """Each published figure beside the best row that matches its pattern, since the published ones are each the best of a grid."""
+    """Each published figure beside the best row that matches its pattern, as each was the best of a grid."""
     rows = []
     for _, wanted in read_sheet(Path(published), ("method", "system", "protocol", "published")) if published else ():
         matching = [

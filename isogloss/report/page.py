@@ -11,16 +11,27 @@ from isogloss.evaluation.results import Result, read_results
 from isogloss.experiment.votes import Experiment
 from isogloss.files import write_text
 from isogloss.report import analyses
-from isogloss.report.headline import beside_published, headline, main_rows, protocol_meanings, results_table
+from isogloss.report.headline import (
+    LABELLED_ROWS,
+    beside_published,
+    headline,
+    main_rows,
+    protocol_meanings,
+    results_table,
+)
 from isogloss.report.tables import Table
 
 _MOST_ROWS_OPEN = 30
 _STYLE = """
-body { font: 15px/1.5 system-ui, sans-serif; color: #1a202c; background: white; max-width: 64rem; margin: 2rem auto; padding: 0 1rem }
-h1 { margin-bottom: .5rem } h2 { margin: 2.2rem 0 .2rem; font-size: 1.2rem } p { margin: .4rem 0; overflow-wrap: anywhere }
-header { border-left: 4px solid #2b6cb0; padding: .3rem 1rem; background: #f0f6fc } header p:first-child { font-size: 1.25rem; font-weight: 600 }
+body { font: 15px/1.5 system-ui, sans-serif; color: #1a202c; background: white;
+  max-width: 64rem; margin: 2rem auto; padding: 0 1rem }
+h1 { margin-bottom: .5rem }
+h2 { margin: 2.2rem 0 .2rem; font-size: 1.2rem } p { margin: .4rem 0; overflow-wrap: anywhere }
+header { border-left: 4px solid #2b6cb0; padding: .3rem 1rem; background: #f0f6fc }
+header p:first-child { font-size: 1.25rem; font-weight: 600 }
 .note, summary, .file { color: #4a5568 } summary { cursor: pointer } .file { font-size: .8rem }
-.table { overflow-x: auto } img { max-width: 100% } table { border-collapse: collapse; font-size: .87rem; margin: .5rem 0 }
+.table { overflow-x: auto } img { max-width: 100% }
+table { border-collapse: collapse; font-size: .87rem; margin: .5rem 0 }
 th, td { padding: .2rem .7rem; text-align: left; border-bottom: 1px solid #e2e8f0 } th { border-color: #718096 }
 .number { text-align: right; font-variant-numeric: tabular-nums }
 """
@@ -54,7 +65,7 @@ def _sections(
     from isogloss.report import plots  # matplotlib, which --help should not wait for
 
     votes, systems = experiment.held_out(PROTOCOLS[FULL]), experiment.layout.tree().ends
-    note = "Intervals come from redrawing speakers. Rows ending in -tuned-on-test or -transductive have seen the test speakers, and flatter the system."
+    note = f"Intervals come from redrawing speakers. {LABELLED_ROWS}"
     yield Section("results", "Results", note, results_table(main_rows(results)))
     yield Section("protocols", "Protocols", "In each, no test speaker is trained on.", protocol_meanings(results))
     if table := beside_published(results, published):
@@ -153,7 +164,8 @@ def write_report(experiment: Experiment, protocols: Sequence[Protocol], publishe
     lead = "".join(f"<p>{html.escape(line)}</p>" for line in headline(results, experiment.data))
     write_text(
         layout.report,
-        '<!doctype html>\n<html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width">'
+        '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'
+        '<meta name="viewport" content="width=device-width">'
         f"<title>Accent identification</title><style>{_STYLE}</style></head>\n"
         f"<body><h1>Accent identification</h1><header>{lead}</header>\n"
         + "\n".join(section.html() for section in sections)

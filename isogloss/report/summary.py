@@ -7,9 +7,15 @@ from isogloss.experiment.plan import LAST_STAGE
 from isogloss.experiment.settings import Settings
 from isogloss.experiment.votes import Experiment
 from isogloss.files import write_text
-from isogloss.fusion.selection import TUNED_ON_TEST
 from isogloss.report.analyses import confusion_table
-from isogloss.report.headline import beside_published, fusion_by_protocol, headline, main_rows, results_table
+from isogloss.report.headline import (
+    LABELLED_ROWS,
+    beside_published,
+    fusion_by_protocol,
+    headline,
+    main_rows,
+    results_table,
+)
 from isogloss.report.tables import Table
 
 _MOST_CLASSES_SHOWN = 30
@@ -30,9 +36,7 @@ def gather_and_summarise(layout: Layout, stop_stage: int) -> str:
 
     experiment = Experiment(layout, settings.seed)
     parts = ["", "\n".join(headline(results, experiment.data)), results_table(main_rows(results)).plain()]
-    parts.append(
-        f"Rows ending in {TUNED_ON_TEST} or -transductive have seen the test speakers, and flatter the system."
-    )
+    parts.append(LABELLED_ROWS)
     if unrun := [
         protocol.name for protocol in settings.wanted_protocols() if protocol.name not in fusion_by_protocol(results)
     ]:

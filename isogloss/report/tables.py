@@ -55,7 +55,8 @@ class Table:
             )
 
         header, *rows = self._shown()
-        return f"<table><thead>{line('th', header)}</thead><tbody>{''.join(line('td', row) for row in rows)}</tbody></table>"
+        body = "".join(line("td", row) for row in rows)
+        return f"<table><thead>{line('th', header)}</thead><tbody>{body}</tbody></table>"
 
     def tsv(self) -> str:
         return to_tsv(

@@ -1,0 +1,76 @@
+#!/usr/bin/env python3
+"""Print docs/reference.md, from the definitions of the options and links."""
+
+import inspect
+import re
+import runpy
+from collections.abc import Iterator
+from pathlib import Path
+
+from isogloss.__main__ import COMMANDS
+from isogloss.evaluation.protocols import PROTOCOLS
+from isogloss.installation import RESOURCES
+from isogloss.kaldi.options import Program
+from isogloss.links.chain import LINKS, settings_of
+from isogloss.report.tables import Table
+
+
+def described(title: str, summary: str | None, rows: list[tuple[str, str]]) -> Iterator[str]:
+    yield f"### {title}"
+    yield summary or ""
+    yield Table(("word", "meaning"), rows).markdown()
+
+
+def script(path: Path, title: str) -> Iterator[str]:
+    text = path.read_text()
+    declared = text.partition("\n# Options\n")[2].partition("# End of options")[0]
+    options = re.findall(r"^(\w+)=(?:\(\)|(\S*))\s+# (.*)", declared, re.MULTILINE)
+    rows = [
+        (f"--{name.replace('_', '-')}", meaning + (f" (default: {value})" if value else ""))
+        for name, value, meaning in options
+    ]
+    opening = re.findall(r"^# (?!shellcheck)(.*)", text.partition("set -e")[0], re.MULTILINE)
+    yield from described(title, f"{opening[0]} `{opening[1].removeprefix('Usage: ')}`", rows)
+
+
+def parts() -> Iterator[str]:
+    yield "# Reference"
+    yield "Made from the definitions by `docs/make_reference.py > docs/reference.md`. Edit those, not this page."
+    yield "## The isogloss command"
+    for name, command in COMMANDS.items():
+        yield from described(f"isogloss {name}", command.__doc__, command.program.reference())
+    yield "## Recipes and steps"
+    yield "Scripts take `--name value`, and `--config FILE` with lines of `name=value`."
+    yield "The defaults below hold where no configuration sets another."
+    for path in sorted(RESOURCES.glob("steps/*.sh")):
+        yield from script(path, f"steps/{path.name}" + " (every accent run.sh)" * (path.stem == "accent_id"))
+    yield "## Links"
+    links = [
+        (
+            name,
+            kind.role.name.lower().replace("_", " "),
+            ", ".join(f"{key}={value}".lower() for key, value in settings_of(kind).items()),
+            " ".join(str(inspect.getdoc(kind)).replace("`", "").split()),
+        )
+        for name, kind in LINKS.items()
+    ]
+    yield Table(("kind", "role", "settings, in order", "what it does"), links).markdown()
+    yield "## Protocols"
+    yield Table(
+        ("protocol", "meaning", "fusion members chosen under"),
+        [(name, each.meaning, each.chooser) for name, each in PROTOCOLS.items()],
+    ).markdown()
+    yield "## Executables"
+    yield "They take `--name=value`, and `--config=FILE` with one such option a line. Others are refused."
+    for path in [
+        *sorted(RESOURCES.glob("bin/*.py")),
+        *sorted(RESOURCES.glob("local/*.py")),
+        RESOURCES / "utils/validate_data_dir.py",
+    ]:
+        found = runpy.run_path(str(path))
+        program: Program = found["program"]
+        yield from described(str(path.relative_to(RESOURCES)), found["__doc__"], program.reference())
+
+
+if __name__ == "__main__":
+    print(*parts(), sep="\n\n")

@@ -1,0 +1,188 @@
+"""Links from vectors to class scores."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from isogloss.arrays import Array
+from isogloss.errors import InputError
+from isogloss.files import read_json, to_json, write_text
+from isogloss.kaldi.model_files import read_matrix, write_matrix
+from isogloss.links.base import Link, Role, Training
+from isogloss.links.fitting import MatrixLink, fitting, priors, shrinkage_from
+
+
+def _all_classes(scores: Array, present: Array, classes: int) -> Array:
+    """Scores with a column for every class. One that training lacked comes last."""
+    if len(present) == classes:
+        return scores
+    lowest = scores.min(axis=1, keepdims=True)
+    filled = np.repeat(lowest - 1e-3 * (abs(lowest) + 1), classes, axis=1)
+    filled[:, present] = scores
+    return filled
+
+
+class LinearClassifier(MatrixLink):
+    role = Role.CLASSIFIER
+    files = ("classifier.mat",)
+
+    def _estimator(self, training: Training) -> Any:
+        raise NotImplementedError
+
+    def _adjusted(self, rows: Array) -> Array:
+        return rows
+
+    def _learn(self, training: Training) -> Array:
+        fitted = self._estimator(training).fit(training.inputs, training.labels)
+        rows = np.column_stack([np.atleast_2d(fitted.coef_), fitted.intercept_])
+        rows = self._adjusted(np.vstack([-rows, rows]) / 2 if len(rows) == 1 else rows)
+        if len(rows) == training.classes:
+            return rows
+        # A class that training lacked scores just under the mean of the others, so it never wins.
+        matrix = np.tile(rows.mean(axis=0), (training.classes, 1))
+        matrix[:, -1] -= 1e-3
+        matrix[fitted.classes_] = rows
+        return matrix
+
+
+@dataclass
+class LdaClassifier(LinearClassifier):
+    """The LDA classifier: Gaussian classes with one covariance, which `shrinkage` moves towards the identity."""
+
+    shrinkage: str = "0"
+
+    def attach(self, previous: Link | None, rate: int) -> None:
+        shrinkage_from(self.shrinkage)
+
+    def _estimator(self, training: Training) -> Any:
+        from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+
+        shrinkage = shrinkage_from(self.shrinkage) or None
+        return LinearDiscriminantAnalysis("lsqr" if shrinkage else "svd", shrinkage, priors(training))
+
+
+@dataclass
+class Ridge(LinearClassifier):
+    """Ridge regression on the classes, with `alpha` relative to the total variance.
+
+    With `level`, every class's weights get the same length. A small class's are shorter, and would seldom win.
+    """
+
+    alpha: float = 0.5
+    level: bool = True
+
+    def _adjusted(self, rows: Array) -> Array:
+        rows = rows - rows.mean(axis=0)
+        return rows / np.linalg.norm(rows[:, :-1], axis=1, keepdims=True).clip(1e-12) if self.level else rows
+
+    def _estimator(self, training: Training) -> Any:
+        from sklearn.linear_model import RidgeClassifier
+
+        variance = float(training.inputs.var(axis=0).sum()) or 1.0
+        return RidgeClassifier(self.alpha * variance, class_weight="balanced" if training.balanced else None)
+
+
+class RefittedClassifier(Link):
+    """A classifier that is no single matrix. Its training vectors are saved, and loading fits it again."""
+
+    role = Role.CLASSIFIER
+    files = ("vectors.mat", "labels.json")
+
+    def _estimator(self, training: Training) -> Any:
+        raise NotImplementedError
+
+    def fit(self, training: Training) -> None:
+        self._training = training
+        with fitting(self):
+            self._fitted = self._estimator(training).fit(training.inputs.astype(np.float64), training.labels)
+
+    def apply(self, value: Array) -> Array:
+        from isogloss.backends.iterative import class_scores
+
+        with fitting(self):
+            return _all_classes(class_scores(self._fitted, value), self._fitted.classes_, self._training.classes)
+
+    def save(self, directory: Path) -> None:
+        training = self._training
+        write_matrix(directory / self.files[0], training.inputs)
+        described = {
+            "labels": np.asarray(training.labels).tolist(),
+            "classes": training.classes,
+            "balanced": training.balanced,
+        }
+        write_text(directory / self.files[1], to_json(described))
+
+    def load(self, directory: Path) -> None:
+        self.fit(Training(read_matrix(directory / self.files[0]), **read_json(directory / self.files[1])))
+
+
+@dataclass
+class QdaClassifier(RefittedClassifier):
+    """The QDA classifier. A little `shrinkage` lets a class have fewer vectors than dimensions."""
+
+    shrinkage: float = 0.1
+
+    def _estimator(self, training: Training) -> Any:
+        from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis
+
+        return QuadraticDiscriminantAnalysis(solver="eigen", shrinkage=self.shrinkage, priors=priors(training), tol=0)
+
+
+@dataclass
+class Svm(RefittedClassifier):
+    """A support vector machine, with LIBSVM's defaults. `kernel` is linear or rbf."""
+
+    kernel: str = "linear"
+    cost: float = 1.0
+
+    def attach(self, previous: Link | None, rate: int) -> None:
+        if self.kernel not in ("linear", "rbf"):
+            raise InputError("the kernel should be linear or rbf")
+
+    def _estimator(self, training: Training) -> Any:
+        from sklearn.svm import SVC
+
+        return SVC(
+            C=self.cost, kernel=self.kernel, gamma="auto", class_weight="balanced" if training.balanced else None
+        )
+
+
+@dataclass
+class NearestNeighbours(RefittedClassifier):
+    """The vote of the nearest training vectors."""
+
+    neighbours: int = 1
+
+    def _estimator(self, training: Training) -> Any:
+        from sklearn.neighbors import KNeighborsClassifier
+
+        return KNeighborsClassifier(self.neighbours)
+
+
+@dataclass
+class IterativeLda(RefittedClassifier):
+    """Iterative LDA, with its own projection. `method` 1 answers the survivor, and 2 the class most often first."""
+
+    method: int = 2
+
+    def attach(self, previous: Link | None, rate: int) -> None:
+        if self.method not in (1, 2):
+            raise InputError("the method should be 1 or 2")
+
+    def _classifier(self, training: Training) -> Any:
+        return None
+
+    def _estimator(self, training: Training) -> Any:
+        from isogloss.backends.iterative import METHODS, IterativeDiscriminant
+
+        return IterativeDiscriminant(None, self._classifier(training), METHODS[self.method - 1], training.balanced)
+
+
+@dataclass
+class IterativeQda(IterativeLda):
+    """The same as `iterative_lda`, with the QDA classifier."""
+
+    def _classifier(self, training: Training) -> Any:
+        return QdaClassifier()._estimator(training)

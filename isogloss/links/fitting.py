@@ -1,0 +1,67 @@
+"""What projections and classifiers share.
+
+scikit-learn fits them. What it learns is kept as plain matrices, so a model loads with no pickle, and
+a linear one without importing scikit-learn at all.
+"""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+
+from isogloss.arrays import Array
+from isogloss.backends.affine import transformed
+from isogloss.errors import InputError
+from isogloss.kaldi.model_files import read_matrix, write_matrix
+from isogloss.links.base import Link, Training
+
+
+def class_count(training: Training) -> int:
+    return len(np.unique(np.asarray(training.labels)))
+
+
+def priors(training: Training) -> Array | None:
+    return np.full(class_count(training), 1 / class_count(training)) if training.balanced else None
+
+
+def shrinkage_from(text: str) -> float | str:
+    try:
+        if text == "auto" or 0 <= float(text) <= 1:
+            return text if text == "auto" else float(text)
+    except ValueError:
+        pass
+    raise InputError(f"shrinkage should be auto or a number from 0 to 1, not {text}")
+
+
+@contextmanager
+def fitting(link: Link) -> Iterator[None]:
+    """scikit-learn's refusals are about the data, so they become messages. Its notes on collinearity are expected."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    except (ValueError, np.linalg.LinAlgError) as error:
+        raise InputError(f"cannot fit {link.name}: {error}") from None
+
+
+class MatrixLink(Link):
+    """A link that learns one matrix, and by default applies it as an affine map."""
+
+    matrix: Array
+
+    def _learn(self, training: Training) -> Array:
+        raise NotImplementedError
+
+    def fit(self, training: Training) -> None:
+        with fitting(self):
+            self.matrix = self._learn(training).astype(np.float32)
+
+    def apply(self, value: Array) -> Array:
+        return transformed(value, self.matrix)
+
+    def save(self, directory: Path) -> None:
+        write_matrix(directory / self.files[0], self.matrix)
+
+    def load(self, directory: Path) -> None:
+        self.matrix = read_matrix(directory / self.files[0])

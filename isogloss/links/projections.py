@@ -1,0 +1,144 @@
+"""Links from vectors to vectors."""
+
+import logging
+from dataclasses import dataclass
+
+import numpy as np
+
+from isogloss.arrays import Array
+from isogloss.backends.affine import affine, transformed
+from isogloss.backends.lengths import unit_length
+from isogloss.errors import InputError
+from isogloss.links.base import Link, Role, Training
+from isogloss.links.fitting import MatrixLink, class_count, priors, shrinkage_from
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class LengthNormalisation(Link):
+    """Scales each vector to length 1."""
+
+    role = Role.PROJECTION
+
+    def apply(self, value: Array) -> Array:
+        return unit_length(value)
+
+
+class Projection(MatrixLink):
+    role = Role.PROJECTION
+    files = ("transform.mat",)
+    dim: int  # 0 is one fewer than the classes
+
+    def _dim(self, training: Training) -> int:
+        most = min(class_count(training) - 1, training.inputs.shape[1])
+        if self.dim > most:
+            raise InputError(
+                f"{self.name}: {class_count(training)} classes give {most} dimensions at most; ask for fewer"
+            )
+        return self.dim or most
+
+    def fit(self, training: Training) -> None:
+        super().fit(training)
+        if len(self.matrix) < self._dim(training):
+            log.info("%s keeps %d dimensions: the class means span no more", self.name, len(self.matrix))
+
+
+@dataclass
+class Lda(Projection):
+    """Linear discriminant analysis, with no shrinkage."""
+
+    dim: int = 0
+
+    def _learn(self, training: Training) -> Array:
+        from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+
+        dim = self._dim(training)
+        lda = LinearDiscriminantAnalysis(priors=priors(training)).fit(
+            training.inputs.astype(np.float64), training.labels
+        )
+        return affine(lda.scalings_[:, :dim].T, lda.xbar_)
+
+
+@dataclass
+class RegularisedLda(Projection):
+    """LDA with Friedman's shrinkages: towards a scaled identity, and of the classes towards the pooled covariance."""
+
+    shrinkage: str = "auto"
+    pooling: float = 0.5
+    dim: int = 0
+
+    def attach(self, previous: Link | None, rate: int) -> None:
+        shrinkage_from(self.shrinkage)
+
+    def _learn(self, training: Training) -> Array:
+        from isogloss.backends.projections import RegularizedLDA
+
+        rlda = RegularizedLDA(self._dim(training), shrinkage_from(self.shrinkage), self.pooling, training.balanced)
+        rlda.fit(training.inputs, np.asarray(training.labels))
+        return affine(rlda.components_, rlda.mean_)
+
+
+@dataclass
+class Sda(Projection):
+    """Semi-supervised discriminant analysis, with a graph of the training vectors alone."""
+
+    neighbours: int = 5
+    weight: float = 1.0
+    shrinkage: str = "auto"
+    dim: int = 0
+
+    def attach(self, previous: Link | None, rate: int) -> None:
+        shrinkage_from(self.shrinkage)
+
+    def _learn(self, training: Training) -> Array:
+        from isogloss.backends.projections import SemiSupervisedDA
+
+        sda = SemiSupervisedDA(
+            self._dim(training), self.neighbours, self.weight, shrinkage_from(self.shrinkage), training.balanced
+        )
+        sda.fit(training.inputs, np.asarray(training.labels), training.unlabelled)
+        return affine(sda.components_, sda.mean_)
+
+
+@dataclass
+class TransductiveSda(Sda):
+    """SDA as published, with the test vectors in its graph. Such systems join only the `sda-transductive` row."""
+
+    transductive = True
+
+
+@dataclass
+class Nca(Projection):
+    """Neighbourhood components analysis."""
+
+    iterations: int = 50
+    dim: int = 0
+
+    def _learn(self, training: Training) -> Array:
+        from sklearn.neighbors import NeighborhoodComponentsAnalysis
+
+        nca = NeighborhoodComponentsAnalysis(self._dim(training), max_iter=self.iterations, random_state=training.seed)
+        return affine(nca.fit(training.inputs, training.labels).components_, training.inputs.mean(axis=0))
+
+
+@dataclass
+class Nap(MatrixLink):
+    """Nuisance attribute projection: removes the `directions` in which speakers of one accent differ most."""
+
+    role = Role.PROJECTION
+    files = ("nuisance.mat",)
+    directions: int = 8
+
+    def _learn(self, training: Training) -> Array:
+        from sklearn.utils.extmath import randomized_svd
+
+        from isogloss.backends.scatter import class_means
+
+        classes = np.unique(np.asarray(training.labels), return_inverse=True)[1]
+        residuals = training.inputs - class_means(training.inputs, classes)[classes]
+        count = max(1, min(self.directions, min(residuals.shape) // 4))  # a small corpus must keep most of what it has
+        return randomized_svd(residuals, count, n_iter=3, random_state=training.seed)[2]
+
+    def apply(self, value: Array) -> Array:
+        return value - transformed(value, self.matrix) @ self.matrix
