@@ -6,11 +6,12 @@ from helpers import checksums, demo_rows, pairs, recipe, table, write_sheet
 from isogloss.files import read_json
 from isogloss.kaldi.tables import read_table
 
-IVECTORS = "sdc-13-20/ubm-8-1/ivector-6-of=8/lnorm"
+UBM = "fbank-24/vtln-5-8/cepstra-10/cmvn/dct-9-4/ubm-8-1"
+IVECTORS = f"{UBM}/ivector-6-of=8/lnorm"
 CONFIG = f"""
 systems=(
   {IVECTORS}/{{lda/ldc,rlda/svm-rbf,sda/qdc,nca-5/knn,iterative_lda,sda_transductive/ldc}}
-  fbank-24/vtln-5-8/cepstra-10/cmvn/dct-9-4/ubm-8-1/supervector/lnorm/ridge
+  {UBM}/supervector/lnorm/nap-2/ridge
 )
 protocols="other-words other-words-control non-speech clip-3s 3s"
 fuse_by_projection=true ga_resamples=2 ga_generations=3 stop_stage=5
@@ -98,7 +99,16 @@ def test_changing_a_folds_audio_changes_none_of_the_models_that_predict_it(origi
 
 def test_leaving_one_speaker_out_never_sees_that_speakers_label(tmp_path):
     rows, scores = demo_rows(), []
-    words = ["--systems", f"{IVECTORS}/rlda/ldc", "--protocols", "leave-one-speaker-out", "--stop-stage", "5"]
+    words = [
+        "--systems",
+        f"{IVECTORS}/rlda/ldc",
+        "--ga-resamples",
+        "0",
+        "--protocols",
+        "leave-one-speaker-out",
+        "--stop-stage",
+        "5",
+    ]
     for accent in ("american", "scottish"):
         rows[0]["accent"] = accent
         recipe(tmp_path / "exp", "--corpus", write_sheet(tmp_path / "labels.csv", rows), *words)

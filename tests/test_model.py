@@ -123,7 +123,7 @@ def test_folders_lists_and_unreadable_files(made, tmp_path):
 def test_any_format_rate_or_level_gives_the_same_answer(made, tmp_path):
     number = 5 + 5 * 16
     write_audio(tmp_path / "clean.wav", speech(number))
-    write_audio(tmp_path / "stereo.mp3", np.column_stack([speech(number, 44100)] * 2), 44100)
+    write_audio(tmp_path / "stereo.mp3", np.column_stack([speech(number, 44100) / 32768] * 2), 44100)
     write_audio(tmp_path / "quiet.flac", speech(number, 48000) / 32768 / 10, 48000, subtype="PCM_24")
     rows, _ = classified(made, tmp_path)
     assert {row["label"] for row in rows} == {"écossais"}

@@ -81,7 +81,11 @@ def test_the_steps_on_anyones_features_without_a_vad(tmp_path):
     )
     rng = np.random.default_rng(0)
     write_entries(
-        f"ark,scp:{home}/f.ark,{home}/data/feats.scp", ((f"u{n}", rng.normal(n, 3, (20, 6))) for n in range(5))
+        f"ark,scp:{home}/f.ark,{home}/data/feats.scp",
+        (
+            (f"u{n}", rng.normal(0, 1, (20, 6)) + n * np.eye(6)[0] / 2 + 20 * (np.arange(20)[:, None] % 4))
+            for n in range(5)
+        ),
     )
     assert (
         "found 100 frames, and 64 Gaussians need"

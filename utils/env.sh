@@ -41,7 +41,7 @@ if [ -z "${ISOGLOSS_PYTHON:-}" ]; then
     return 1
   fi
 fi
-export ISOGLOSS_ROOT ISOGLOSS_PYTHON
+export ISOGLOSS_ROOT ISOGLOSS_PYTHON PYTHONUTF8=1
 
 isogloss_path=$ISOGLOSS_ROOT/bin:$ISOGLOSS_ROOT/utils:$(dirname "$ISOGLOSS_PYTHON")
 case $PATH in

@@ -6,6 +6,7 @@ import io
 import random
 import subprocess
 from argparse import Namespace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -37,37 +38,58 @@ SENTENCES = [
     "Our daughter laughed at the story about the poor bear.",
     "Half of the class stayed late to write a short letter.",
 ]
-RATE = 16000
 
 program = Program(__doc__)
 program.option("voices", 18, "speakers for each accent", minimum=1)
-program.argument("directory", "where to write labels.csv and audio/", type=Path)
+program.option("abi1", False, "write three passages a speaker at 22.05 kHz, in the folders and file names of ABI-1")
+program.argument("directory", "where to write the corpus", type=Path)
 
 
-def spoken(text: str, voice: str, pitch: int, speed: int, stretch: float, rng: random.Random) -> Array:
-    """Playing it at another rate moves the formants too, which makes each voice's vocal tract its own."""
-    command = ["espeak-ng", "-v", voice, "-p", str(pitch), "-s", str(speed), "--stdout", text]
-    wave = subprocess.run(command, capture_output=True, check=True).stdout
-    samples = np.pad(read_audio(io.BytesIO(wave), round(RATE * stretch)).samples / FULL_SCALE, RATE // 3)
-    noise = np.random.default_rng(rng.getrandbits(32)).standard_normal(len(samples))
-    return 0.6 * samples + rng.uniform(0.0005, 0.002) * noise
+@dataclass(frozen=True)
+class Voice:
+    name: str
+    pitch: int
+    speed: int
+    stretch: float  # playing at another rate moves the formants too, which gives each voice its own vocal tract
+
+    def say(self, text: str, rate: int, rng: random.Random) -> Array:
+        command = ["espeak-ng", "-v", self.name, "-p", str(self.pitch), "-s", str(self.speed), "--stdout", text]
+        wave = subprocess.run(command, capture_output=True, check=True).stdout
+        samples = np.pad(read_audio(io.BytesIO(wave), round(rate * self.stretch)).samples / FULL_SCALE, rate // 3)
+        noise = np.random.default_rng(rng.getrandbits(32)).standard_normal(len(samples))
+        return 0.6 * samples + rng.uniform(0.0005, 0.002) * noise
+
+
+def write_passages(folder: Path, voice: Voice, rng: random.Random) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    for number, letter in enumerate("abc"):
+        soundfile.write(
+            folder / f"shortpassage{letter}_CT.wav", voice.say(" ".join(SENTENCES[number::6]), 22050, rng), 22050
+        )
 
 
 def main(options: Namespace) -> None:
     rng = random.Random(0)
-    (options.directory / "audio").mkdir(parents=True, exist_ok=True)
     rows = [("path", "speaker", "accent", "gender", "text")]
     for number in range(options.voices * len(ACCENTS)):
         accent, gender = list(ACCENTS)[number % len(ACCENTS)], "mf"[number // len(ACCENTS) % 2]
         speaker, text = f"synthetic{number + 1:03d}", " ".join(rng.sample(SENTENCES, 3))
-        voice = f"{ACCENTS[accent]}+{rng.choice(VARIANTS[gender])}"
-        samples = spoken(text, voice, rng.randint(30, 70), rng.randint(145, 185), rng.uniform(0.94, 1.06), rng)
-        soundfile.write(
-            options.directory / f"audio/{speaker}.opus", samples, RATE, "OPUS", format="OGG", compression_level=0.94
-        )
-        rows.append((f"audio/{speaker}.opus", speaker, accent, gender, text))
-    with (options.directory / "labels.csv").open("w", newline="") as sheet:
-        csv.writer(sheet, lineterminator="\n").writerows(rows)
+        name = f"{ACCENTS[accent]}+{rng.choice(VARIANTS[gender])}"
+        voice = Voice(name, rng.randint(30, 70), rng.randint(145, 185), rng.uniform(0.94, 1.06))
+        if options.abi1:
+            write_passages(
+                options.directory / "accents" / f"{accent[:3]}_001" / {"m": "male", "f": "female"}[gender] / speaker,
+                voice,
+                rng,
+            )
+            continue
+        path = options.directory / "audio" / f"{speaker}.opus"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        soundfile.write(path, voice.say(text, 16000, rng), 16000, "OPUS", format="OGG", compression_level=0.94)
+        rows.append((f"audio/{path.name}", speaker, accent, gender, text))
+    if not options.abi1:
+        with (options.directory / "labels.csv").open("w", newline="") as sheet:
+            csv.writer(sheet, lineterminator="\n").writerows(rows)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,5 @@
 """Tell the accent of recordings with a trained model."""
 
-import io
 import json
 import logging
 import sys
@@ -70,8 +69,6 @@ def main(options: Namespace) -> int:
         except InputError as error:
             return error
 
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="surrogateescape")  # a file's name goes out as the bytes that it came in
     classes = model.classes if options.all else []
     if not options.json:
         sys.stdout.write(to_tsv([["path", "label", "probability", *classes]]))

@@ -38,7 +38,7 @@ class Entry:
 
 def word(text: str) -> str:
     """A name as one word of a Kaldi table: spaces become `_`, and invisible characters go."""
-    joined = "_".join(unicodedata.normalize("NFC", text).split())
+    joined = "_".join(unicodedata.normalize("NFKC", text).split())
     visible = "".join(letter for letter in joined if unicodedata.category(letter) not in ("Cc", "Cf", "Cs"))
     if len(visible) > _LONGEST_NAME:
         raise InputError(
@@ -53,8 +53,9 @@ def label(text: str) -> str:
 
 
 def fold_name(text: str) -> str:
-    """A spreadsheet may have saved the fold 1 as 1.0 or 01."""
-    return re.sub(r"^0*(\d+?)(?:[.,]0+)?$", r"\1", label(text))
+    """A spreadsheet may have saved the fold 1 as 1.0, 01 or 1e+00."""
+    name = label(text)
+    return f"{float(name.replace(',', '.')):g}" if re.fullmatch(r"\+?\d+([.,]\d+)?(e[+-]?\d+)?", name) else name
 
 
 def gender(text: str) -> str:
@@ -112,13 +113,14 @@ def check_labels(data: DataDir) -> None:
         "accent",
         "Give each one accent, or different people different names",
     )
-    spellings = Counter(speaker.casefold() for speaker in speakers)
-    if alike := sorted(
-        (speaker for speaker in speakers if spellings[speaker.casefold()] > 1), key=lambda name: (name.casefold(), name)
-    ):
+    # One person under two spellings would be both trained on and tested.
+    spellings = defaultdict(list)
+    for speaker in sorted(speakers):
+        spellings[speaker.casefold().strip(".,;:'\"")].append(speaker)
+    if alike := [" and ".join(names) for names in spellings.values() if len(names) > 1]:
         raise InputError(
-            f"these speakers' names differ only in case: {some_of(alike)}. Spell each person one way, "
-            "and different people differently"
+            f"these speakers' names differ only in case or punctuation: {some_of(alike)}. "
+            "Spell each person one way, and different people differently"
         )
     if data.spk2fold and (unplaced := speakers - data.spk2fold.keys()):
         raise InputError(

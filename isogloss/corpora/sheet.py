@@ -16,6 +16,7 @@ from isogloss.files import read_text
 LARGEST_BYTES = 500_000_000
 _DELIMITERS = ",;\t|"
 _HEADER_WITHIN = 30
+_BLANKS = ("", "-", "?", "n/a", "#n/a", "#ref!", "#value!", "#name?", "null")
 _OTHER_NAMES = {"file": "path", "speaker_id": "speaker", "sex": "gender", "transcript": "text"}
 
 
@@ -98,6 +99,6 @@ def _located(folder: Path, name: str) -> Path:
 def entries(path: Path) -> Iterator[Entry]:
     required = ("path", "speaker", "accent")
     for number, row in read_sheet(path, required, ("gender", "fold", "text")):
-        if blank := [name for name in required if not label(row[name][:100])]:
+        if blank := [name for name in required if label(row[name][:100]) in _BLANKS]:
             raise InputError(f"{path}, line {number}: it has no {blank[0]}. Fill it in, or remove the row")
         yield Entry(_located(path.parent, row.pop("path")), **row)

@@ -1,6 +1,7 @@
 """Command lines in Kaldi's syntax, and the wrapper that every executable runs in."""
 
 import argparse
+import io
 import logging
 import os
 import sys
@@ -107,6 +108,9 @@ def run_guarded(main: Callable[[], int | None], name: str = "") -> NoReturn:
 
         os.environ["OPENBLAS_NUM_THREADS"] = "1"  # for scipy's copy of the library, which loads later
         threadpool_limits(1)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Whatever the locale, labels go out as they are stored, and a file's name as the bytes that it came in.
+        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
     # Freeing one large block teaches glibc to keep such memory, and not to map each utterance's arrays anew.
     bytes(_LARGEST_BLOCK_KEPT)
     try:
