@@ -130,7 +130,7 @@ def _sections(
     yield Section(
         "by-size",
         "Accuracy over UBM size and rank",
-        "Single systems, before fusion.",
+        "Means over single systems, which may differ in other ways too.",
         table,
         plots.accuracy_by_size(table),
     )

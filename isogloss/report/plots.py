@@ -28,6 +28,7 @@ _STYLE: Any = {
 }
 _MOST_CELLS_LABELLED = 24
 _MOST_POINTS = 3000
+_COLOURS = matplotlib.colormaps["tab20"]  # ten strong colours, each followed by its pale twin
 _MARKERS = "os^Dv"
 
 
@@ -134,7 +135,7 @@ def first_dimensions(table: Table, regions: Mapping[str, str]) -> Figure:
                 *points[labels == name][:, [0, other]].T,
                 s=14,
                 alpha=0.7,
-                color=f"C{number % 10}",
+                color=_COLOURS(2 * number % 20 + number // 10 % 2),
                 marker=marker,
                 linewidths=0,
             )
