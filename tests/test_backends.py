@@ -88,6 +88,11 @@ def test_sda_against_the_papers_eigenproblem():
     assert subspace_angles(ours.components_.T, wanted).max() < 1e-4
 
 
+def test_the_graph_still_counts_under_full_shrinkage():
+    with_graph, without = (SemiSupervisedDA(2, graph_weight=weight, shrinkage=1.0).fit(X, Y) for weight in (1.0, 0.0))
+    assert subspace_angles(with_graph.components_.T, without.components_.T).max() > 0.01
+
+
 def test_iterative_lda_against_one_vector_at_a_time_and_shares_its_refits(monkeypatch):
     survivors, most_first, shares = [], [], []
     for vector in X[200:, None]:

@@ -30,7 +30,7 @@ class _Discriminant(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         "balanced": ["boolean"],
     }
 
-    def _denominator(self, residuals: Array, classes: Array, points: Array) -> Array:
+    def _denominator(self, residuals: Array, classes: Array, points: Array, shrinkage: float) -> Array:
         """From the vectors less their class means, their classes, and all points, the labelled ones first."""
         raise NotImplementedError
 
@@ -57,7 +57,7 @@ class _Discriminant(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         means = class_means(points[: len(X)], classes)
         residuals = points[: len(X)] - means[classes]
         amount = ledoit_wolf_shrinkage(residuals, assume_centered=True) if self.shrinkage == "auto" else self.shrinkage
-        denominator = shrunk(self._denominator(residuals, classes, points), float(amount))
+        denominator = self._denominator(residuals, classes, points, float(amount))
         directions = discriminant_directions(means * np.sqrt(priors)[:, None], denominator, self.n_components or most)
         self.components_ = directions @ mixture @ centred if wide else directions
         self._n_features_out = len(self.components_)
@@ -102,12 +102,12 @@ class RegularizedLDA(_Discriminant):
     def fit(self, X: Array, y: Array) -> Self:
         return self._fit(X, y)
 
-    def _denominator(self, residuals: Array, classes: Array, points: Array) -> Array:
+    def _denominator(self, residuals: Array, classes: Array, points: Array, shrinkage: float) -> Array:
         # The mean of Friedman's class covariances is one weighted scatter of the residuals.
         inverse = 1 / ((1 - self.pooling) * np.bincount(classes) + self.pooling * len(classes))
         weights = (1 - self.pooling) * inverse / len(inverse) + self.pooling * inverse.mean()
         weighted = residuals * np.sqrt(weights)[classes, None]
-        return weighted.T @ weighted
+        return shrunk(weighted.T @ weighted, shrinkage)
 
 
 class SemiSupervisedDA(_Discriminant):
@@ -144,9 +144,10 @@ class SemiSupervisedDA(_Discriminant):
         """`unlabelled` vectors join the graph, and nothing else."""
         return self._fit(X, y, unlabelled)
 
-    def _denominator(self, residuals: Array, classes: Array, points: Array) -> Array:
+    def _denominator(self, residuals: Array, classes: Array, points: Array, shrinkage: float) -> Array:
         graph = kneighbors_graph(points, min(self.n_neighbors, len(points) - 1))
         graph = graph.maximum(graph.T)
         roughness = points.T @ (csgraph.laplacian(graph) @ points) / graph.sum()
         # The paper has total scatter here. Within-class scatter gives the same directions, on LDA's scale.
-        return residuals.T @ residuals / len(residuals) + self.graph_weight * roughness
+        # The graph's term is not shrunk: training i-vectors are nearly white, and shrinkage would erase it.
+        return shrunk(residuals.T @ residuals / len(residuals), shrinkage) + self.graph_weight * roughness
