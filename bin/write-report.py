@@ -5,7 +5,7 @@ from argparse import Namespace
 
 from isogloss.experiment.options import add_protocols, experiment_from, protocols_from
 from isogloss.kaldi.options import Program
-from isogloss.report.page import write_report
+from isogloss.report.accent import write_report
 
 program = Program(__doc__)
 program.option("published", "", "a table of published figures to show beside the results")

@@ -43,7 +43,7 @@ def parts() -> Iterator[str]:
     yield "Scripts take `--name value`, and `--config FILE` with lines of `name=value`."
     yield "The defaults below hold where no configuration sets another."
     for path in sorted(RESOURCES.glob("steps/*.sh")):
-        yield from script(path, f"steps/{path.name}" + " (every accent run.sh)" * (path.stem == "accent_id"))
+        yield from script(path, f"steps/{path.name}" + " (what run.sh runs)" * path.stem.endswith("_stages"))
     yield "## Links"
     links = [
         (

@@ -1,4 +1,4 @@
-"""Tell a speaker's accent from audio, with Kaldi-style recipes.
+"""Tell a speaker's accent and gender from audio, with Kaldi-style recipes.
 
 `isogloss.load("exp/model").classify("someone.mp3")` is the interface for programs.
 """
@@ -15,8 +15,8 @@ __all__ = ["InputError", "load"]
 __version__ = "0.1.0"
 
 
-def load(directory: str | os.PathLike[str]) -> "Model":
-    """The model that a recipe left in `exp/model`, wherever it is now."""
-    from isogloss.model import Model  # late, so that importing the package costs nothing
+def load(model: str | os.PathLike[str]) -> "Model":
+    """The model that a recipe left in `exp/model`, wherever it is now, or "gender" for the one that is shipped."""
+    from isogloss.model import load  # late, so that importing the package costs nothing
 
-    return Model.load(directory)
+    return load(model)

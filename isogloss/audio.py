@@ -179,6 +179,14 @@ def _joined(parts: Iterable[Array]) -> Array:
     return np.frombuffer(samples, np.float32)
 
 
+def resample(samples: Array, old_rate: float, new_rate: float) -> Array:
+    if old_rate == new_rate:
+        return samples
+    import soxr
+
+    return soxr.resample(samples, old_rate, new_rate)
+
+
 def read_audio(location: str | Path | io.BytesIO, rate: int | None = None, channel: int | None = None) -> Audio:
     """Decodes a file, resampled to `rate` if given, with its channels averaged unless one is chosen.
 

@@ -2,5 +2,5 @@
 
 from pathlib import Path
 
-_PACKAGE = Path(__file__).resolve().parent
-RESOURCES = _PACKAGE / "share" if (_PACKAGE / "share").is_dir() else _PACKAGE.parent
+PACKAGE = Path(__file__).resolve().parent
+RESOURCES = PACKAGE / "share" if (PACKAGE / "share").is_dir() else PACKAGE.parent

@@ -15,7 +15,6 @@ import isogloss
 from isogloss.audio import audio_from_array, read_audio
 from isogloss.kaldi.tables import open_table
 from isogloss.links.base import Role
-from isogloss.model import Model
 
 LABELS = {"american": "<script>$us$", "caribbean": "=1+1", "scottish": "écossais"}
 CONFIG = """
@@ -177,7 +176,7 @@ def test_a_damaged_or_newer_model_is_refused(made, tmp_path):
 def test_a_model_of_format_1_still_gives_its_answers():
     """The model was trained at 8 kHz on the demo's first speakers. Its answers were recorded when it was made."""
     stored = ROOT / "tests/models/format-1"
-    model = Model.load(stored)
+    model = isogloss.load(stored)
     for name, wanted in json.loads((stored / "answers.json").read_text()).items():
         assert model.classify(DEMO / "audio" / name).probabilities == pytest.approx(wanted, abs=0.01)
 

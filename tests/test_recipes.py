@@ -214,7 +214,7 @@ def test_a_second_run_in_one_directory_is_refused(tmp_path):
     ],
 )
 def test_the_published_grids(name, rate, count):
-    listed = run("bash", "-c", '. "$0"; echo "${systems[@]}"', ROOT / f"steps/conf/{name}.conf").stdout.split()
+    listed = run("bash", "-c", '. "$0"; echo "${systems[@]}"', ROOT / f"steps/conf/accent/{name}.conf").stdout.split()
     assert len(systems_within(listed, rate)) == count
 
 

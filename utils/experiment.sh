@@ -2,6 +2,11 @@
 # What any sequence of stages does with its experiment directory. The caller declares the options used here.
 # shellcheck disable=SC2154,SC2034
 
+# shellcheck source=utils/options.sh
+. "$(dirname "${BASH_SOURCE[0]}")/options.sh"
+# shellcheck source=utils/jobs.sh
+. "$(dirname "${BASH_SOURCE[0]}")/jobs.sh"
+
 absolute() {
   case $1 in /*) printf %s "$1" ;; *) printf %s "$PWD/$1" ;; esac
 }
@@ -50,7 +55,24 @@ remember_corpus() {
 
 # Listing is quick and changes no file unless the corpus has changed, so every run does it.
 list_corpus() {
-  OPENBLAS_NUM_THREADS=1 "$ISOGLOSS_PYTHON" "$recipe/local/$prepare" "$(absolute "$1")" "$2"
+  OPENBLAS_NUM_THREADS=1 "$ISOGLOSS_PYTHON" "$recipe/local/$prepare" --by-gender="${by_gender:-false}" "$(absolute "$1")" "$2"
+}
+
+# start_experiment PROGRAM WORD... lists the corpora, and hands the settings over.
+start_experiment() {
+  local number tests=()
+  list_corpus "$corpus" "$exp/corpus"
+  for ((number = 1; number <= ${#test_corpus[@]}; number++)); do
+    list_corpus "${test_corpus[number - 1]}" "$exp/test/$number/corpus"
+    tests+=("--test-corpus=$(absolute "${test_corpus[number - 1]}")")
+  done
+  run_here "$1" ${tests[@]+"${tests[@]}"} --stage="${stage:--1}" --seed="$seed" --folds="$folds" \
+    --sample-rate="$sample_rate" "$exp" "${@:2}"
+  remember_corpus
+}
+
+summarise() {
+  [ "$stop_stage" -lt 5 ] || run_here print-summary.py --stop-stage="$stop_stage" "$exp"
 }
 
 # run_stage NUMBER TITLE runs the stage's out-of-date jobs, a wave at a time.

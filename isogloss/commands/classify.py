@@ -1,4 +1,4 @@
-"""Tell the accent of recordings with a trained model."""
+"""Tell the accent or gender of recordings with a trained model."""
 
 import json
 import logging
@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 program = Program(__doc__, "isogloss classify")
 program.option("json", False, "print JSON lines in place of TSV")
 program.option("all", False, "print every class's probability too")
-program.argument("model", "a model directory, such as my-recipe/exp/model")
+program.argument("model", "a model directory, such as my-recipe/exp/model, or gender for the shipped one")
 program.argument(
     "inputs", "audio files, folders to search at any depth, or a wav.scp (whose commands are run)", nargs="+"
 )

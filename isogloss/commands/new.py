@@ -16,19 +16,26 @@ program = Program(__doc__, "isogloss new")
 program.argument("directory", "the recipe's folder, which must be new or empty", type=Path)
 program.argument(
     "--corpus",
-    "a CSV or TSV with the columns path, speaker and accent (optional: gender, fold, text), a Kaldi data directory, "
+    "a CSV or TSV with the columns path, speaker and accent or gender (optional: gender, fold, text), "
+    "a Kaldi data directory, "
     "folders accent/speaker/*, or Common Voice, OpenSLR 83, TIMIT, ABI-1 or the Speech Accent Archive as released",
     type=Path,
     required=True,
     metavar="PATH",
 )
+program.argument(
+    "--test-corpus", "a further corpus to test on; give it once for each", action="append", default=[], metavar="PATH"
+)
+program.option(
+    "task", "auto", "auto is gender for a sheet with that column and no accent", choices=("auto", "accent", "gender")
+)
 
 _RUN = """#!/usr/bin/env bash
-# Accent identification on your corpus. Change the systems in conf/default.conf; ./run.sh --help lists the options.
+# Telling {task} in your corpus. Settings are in conf/default.conf; ./run.sh --help lists the options.
 recipe=$(dirname "$0")
 corpus={corpus}
 export ISOGLOSS_AUDIO_ROOT={root}  # where relative paths in a wav.scp start
-exec "$recipe/steps/accent_id.sh" "$recipe" prepare_csv.py "$corpus" "$@"
+exec "$recipe/steps/{task}_stages.sh" "$recipe" prepare_csv.py "$corpus" "$@"
 """
 _PATH = """# shellcheck shell=bash
 # Source this to put the executables on the PATH.
@@ -38,14 +45,14 @@ _PATH = """# shellcheck shell=bash
 """
 
 
-def _check(corpus: Path) -> None:
+def _check(corpus: Path, by_gender: bool) -> None:
     """The faults that show without decoding any audio, so that they are met now and not in the first run."""
     from isogloss.corpora.listing import list_corpus
     from isogloss.evaluation.folds import check_class_sizes
     from isogloss.experiment.preparation import report_losses
     from isogloss.kaldi.streams import files_named
 
-    data = list_corpus(corpus)
+    data = list_corpus(corpus, by_gender=by_gender)
     check_class_sizes(data.spk2lang(), 2 if data.spk2fold else 3)
     missing = {
         key: f"there is no file {file}"
@@ -56,19 +63,33 @@ def _check(corpus: Path) -> None:
     report_losses(missing, len(data.wav))
 
 
+def _task(corpus: Path) -> str:
+    from isogloss.corpora.listing import sheet_at
+    from isogloss.corpora.sheet import has_only_gender
+
+    sheet = sheet_at(corpus)
+    return "gender" if sheet and has_only_gender(sheet) else "accent"
+
+
 def main(options: Namespace) -> None:
     recipe: Path = options.directory
     if recipe.exists() and (not recipe.is_dir() or any(recipe.iterdir())):
         raise InputError(f"{recipe} exists already, and nothing in it will be overwritten: name a new folder")
-    _check(options.corpus)
-    shutil.copytree(RESOURCES / "steps" / "conf", recipe / "conf", copy_function=shutil.copyfile)
+    task = _task(options.corpus) if options.task == "auto" else options.task
+    _check(options.corpus, task == "gender")
+    if missing := [path for path in options.test_corpus if not os.path.exists(path)]:
+        raise InputError(f"the test corpus {missing[0]} does not exist")
+    shutil.copytree(RESOURCES / "steps" / "conf" / task, recipe / "conf", copy_function=shutil.copyfile)
+    if options.test_corpus:
+        with (recipe / "conf" / "default.conf").open("a", encoding="utf-8") as config:
+            print(f"test_corpus=({shlex.join(map(os.path.abspath, options.test_corpus))})", file=config)
     shutil.copyfile(RESOURCES / "utils" / "cmd.sh", recipe / "cmd.sh")
     for shared in ("steps", "utils", "local"):
         (recipe / shared).symlink_to(RESOURCES / shared)
     write_text(recipe / "path.sh", _PATH.format(python=shlex.quote(sys.executable)))
     write_text(
         recipe / "run.sh",
-        _RUN.format(root=shlex.quote(os.getcwd()), corpus=shlex.quote(os.path.abspath(options.corpus))),
+        _RUN.format(task=task, root=shlex.quote(os.getcwd()), corpus=shlex.quote(os.path.abspath(options.corpus))),
     )
     (recipe / "run.sh").chmod(0o755)
     run = os.path.join(recipe if recipe.parts else os.curdir, "run.sh")

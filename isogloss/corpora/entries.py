@@ -7,8 +7,8 @@ import re
 import shlex
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
 
@@ -141,6 +141,18 @@ def _utterance_names(entries: list[Entry]) -> list[str]:
         name if repeats[name] == 1 else f"{name}-{hashlib.sha256(os.fsencode(entry.path)).hexdigest()[:8]}"
         for name, entry in zip(names, entries, strict=True)
     ]
+
+
+def labelled_by_gender(listed: Iterable[Entry]) -> Iterator[Entry]:
+    """With the gender as the class. Those who are neither male nor female in the corpus are counted and left out."""
+    others = set()
+    for entry in listed:
+        if gender(entry.gender):
+            yield replace(entry, accent=gender(entry.gender))
+        else:
+            others.add(entry.speaker)
+    if others:
+        log.warning("leaving out recordings whose gender is not male or female, of %s", some_of(sorted(others)))
 
 
 def data_from(listed: Iterable[Entry]) -> DataDir:

@@ -48,6 +48,6 @@ def entries(root: Path) -> Iterator[Entry]:
     # Folders such as uk/01 and usa/01 are different people.
     homes = Counter(speaker.casefold() for _, speaker in {(accent, speaker) for _, accent, speaker in found})
     return (
-        Entry(path, f"{accent}_{speaker}" if homes[speaker.casefold()] > 1 else speaker, accent)
+        Entry(path, f"{accent}_{speaker}" if homes[speaker.casefold()] > 1 else speaker, accent, gender=accent)
         for path, accent, speaker in found
     )

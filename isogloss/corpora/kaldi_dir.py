@@ -40,18 +40,23 @@ def _speakers(directory: Path, data: DataDir) -> dict[str, str]:
     return one_each(pairs, "line of spk2utt", "List each utterance under one speaker")
 
 
-def read(directory: Path) -> DataDir:
+def read(directory: Path, by_gender: bool = False) -> DataDir:
     data = DataDir.read(directory)
     data.utt2spk = _speakers(directory, data)
+    labels = ("utt2lang", "utterance accent")
+    if by_gender:
+        labels, known = (
+            ("spk2gender", "speaker m"),
+            {speaker: gender(value) for speaker, value in data.spk2gender.items()},
+        )
+        data.utt2lang = {key: known[speaker] for key, speaker in data.utt2spk.items() if known.get(speaker)}
     for name, table, line in (
         ("wav.scp", data.wav, "utterance path"),
         ("utt2spk", data.utt2spk, "utterance speaker"),
-        ("utt2lang", data.utt2lang, "utterance accent"),
+        (labels[0], data.utt2lang, labels[1]),
     ):
         if not table:
-            raise InputError(
-                f"{directory / name} is missing or empty: write it, with a line of '{line}' for each utterance"
-            )
+            raise InputError(f"{directory / name} is missing or empty: write it, with a line of '{line}' for each")
     for fault in word_faults(str(directory / "utt2spk"), data.utt2spk):
         raise InputError(fault)
     heard = (
@@ -60,10 +65,10 @@ def read(directory: Path) -> DataDir:
     complete = heard & data.utt2spk.keys() & data.utt2lang.keys()
     if not complete:
         raise InputError(
-            f"no utterance of {directory} is in all of wav.scp, utt2spk and utt2lang: give them the same keys"
+            f"no utterance of {directory} is in all of wav.scp, utt2spk and {labels[0]}: give them the same keys"
         )
     if partial := (set(data.segments or data.wav) | data.utt2spk.keys() | data.utt2lang.keys()) - complete:
-        log.warning("leaving out utterances that lack audio, a speaker or an accent: %s", some_of(sorted(partial)))
+        log.warning("leaving out utterances that lack audio, a speaker or a label: %s", some_of(sorted(partial)))
     data.utt2spk = {key: word(speaker) for key, speaker in data.utt2spk.items()}
     data.spk2gender = {word(speaker): gender(value) for speaker, value in data.spk2gender.items() if gender(value)}
     data.spk2fold = {word(speaker): fold_name(value) for speaker, value in data.spk2fold.items()}
@@ -78,9 +83,9 @@ def read(directory: Path) -> DataDir:
     return data
 
 
-def read_train_and_test(directory: Path) -> DataDir:
+def read_train_and_test(directory: Path, by_gender: bool) -> DataDir:
     """`train/` and `test/` side by side, as one corpus whose folds are those two."""
-    train, test = read(directory / "train"), read(directory / "test")
+    train, test = read(directory / "train", by_gender), read(directory / "test", by_gender)
     parts = {"train": train, "test": test}
     folds = one_each(
         ((speaker, name) for name, part in parts.items() for speaker in part.utt2spk.values()),

@@ -4,11 +4,21 @@ import logging
 from argparse import Namespace
 from collections import Counter
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from isogloss.corpora import abi1, common_voice, folders, kaldi_dir, openslr83, sheet, speech_accent_archive, timit
-from isogloss.corpora.entries import Entry, data_from
+from isogloss.corpora import (
+    abi1,
+    common_voice,
+    folders,
+    kaldi_dir,
+    openslr83,
+    sheet,
+    speech_accent_archive,
+    timit,
+    wsjcam0,
+)
+from isogloss.corpora.entries import Entry, data_from, labelled_by_gender
 from isogloss.errors import InputError
 from isogloss.kaldi.data_dir import DataDir
 from isogloss.kaldi.options import Program
@@ -39,26 +49,30 @@ ABI1 = Corpus(
 )
 TIMIT = Corpus("TIMIT", "train/dr1/fcjf0/sa1.wav", timit.entries, "630 and 6300")
 OPENSLR83 = Corpus("OpenSLR 83", "wef_12484_01482829612.wav", openslr83.entries, "120 and 17877")
+WSJCAM0 = Corpus("WSJCAM0", "si_tr/c02/c02c0201.wv1", wsjcam0.entries, "140 speakers")
 FOLDERS = Corpus(
     "a folder of recordings", "labels.csv, wav.scp, or folders accent/speaker/ of audio files", folders.entries
 )
-_ALL = (ARCHIVE, COMMON_VOICE, ABI1, TIMIT, OPENSLR83, FOLDERS)
+_ALL = (ARCHIVE, COMMON_VOICE, ABI1, TIMIT, OPENSLR83, WSJCAM0, FOLDERS)
 
 
-def _own_listing(path: Path) -> DataDir | None:
-    """What every recipe accepts in place of its own corpus: a sheet or a Kaldi data directory."""
+def sheet_at(path: Path) -> Path | None:
     sheets = [candidate for candidate in (path, path / "labels.csv", path / "labels.tsv") if candidate.is_file()]
-    if sheets and sheets[0].name != speech_accent_archive.SHEET:
-        if not (data := data_from(sheet.entries(sheets[0]))).wav:
-            raise InputError(f"{sheets[0]} lists no recordings: add a row for each, under the header")
+    return sheets[0] if sheets and sheets[0].name != speech_accent_archive.SHEET else None
+
+
+def _own_listing(path: Path, by_gender: bool) -> DataDir | None:
+    """What every recipe accepts in place of its own corpus: a sheet or a Kaldi data directory."""
+    if listed := sheet_at(path):
+        entries = sheet.entries(listed, by_gender)
+        if not (data := data_from(labelled_by_gender(entries) if by_gender else entries)).wav:
+            raise InputError(f"{listed} lists no recordings: add a row for each, under the header")
         return data
     if any((path / name).exists() for name in ("wav.scp", "utt2spk")):
-        return kaldi_dir.read(path)
-    return (
-        kaldi_dir.read_train_and_test(path)
-        if all((path / part / "wav.scp").exists() for part in ("train", "test"))
-        else None
-    )
+        return kaldi_dir.read(path, by_gender)
+    if all((path / part / "wav.scp").exists() for part in ("train", "test")):
+        return kaldi_dir.read_train_and_test(path, by_gender)
+    return None
 
 
 def _without_small_classes(data: DataDir, fewest: int) -> DataDir:
@@ -71,13 +85,16 @@ def _without_small_classes(data: DataDir, fewest: int) -> DataDir:
     return data.subset(utterance for utterance, label in data.utt2lang.items() if label in large)
 
 
-def list_corpus(path: Path, kind: Corpus | None = None) -> DataDir:
+def list_corpus(path: Path, kind: Corpus | None = None, by_gender: bool = False) -> DataDir:
     """The corpus at `path`: a sheet, a data directory, or else one of `kind`, which by default is found by looking."""
     if not path.exists():
         raise InputError(f"{path} does not exist: give --corpus a labels.csv or a corpus's folder")
-    data, expected = _own_listing(path), ""
+    data, expected = _own_listing(path, by_gender), ""
     for corpus in () if data else (kind,) if kind else _ALL:
-        if (found := data_from(corpus.entries(path.parent if path.is_file() else path))).wav:
+        entries = corpus.entries(path.parent if path.is_file() else path)
+        if by_gender:  # the thesis deals all of TIMIT's speakers, whatever the corpus's own split
+            entries = labelled_by_gender(replace(entry, fold="") for entry in entries)
+        if (found := data_from(entries)).wav:
             data, expected = _without_small_classes(found, corpus.fewest_speakers), corpus.expected
             data.lang2region = {label: region for label, region in corpus.regions.items() if label in data.classes()}
             break
@@ -97,12 +114,13 @@ def list_corpus(path: Path, kind: Corpus | None = None) -> DataDir:
 def preparing_program(description: str | None, kind: Corpus | None) -> tuple[Program, Callable[[Namespace], None]]:
     """The program of a script in `local/`."""
     program = Program(description)
+    program.option("by-gender", False, "make the gender the class, in place of the accent")
     program.argument("corpus", "the corpus; a labels.csv or a Kaldi data directory is taken too", type=Path)
     program.argument("data", "the data directory to write", type=Path)
 
     def main(options: Namespace) -> None:
         if options.data.resolve() == options.corpus.resolve():
             raise InputError(f"{options.corpus} is the corpus, and would be overwritten: write to another directory")
-        list_corpus(options.corpus, kind).write(options.data)
+        list_corpus(options.corpus, kind, options.by_gender).write(options.data)
 
     return program, main

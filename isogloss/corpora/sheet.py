@@ -20,6 +20,14 @@ _BLANKS = ("", "-", "?", "n/a", "#n/a", "#ref!", "#value!", "#name?", "null")
 _OTHER_NAMES = {"file": "path", "speaker_id": "speaker", "sex": "gender", "transcript": "text"}
 
 
+def _text(path: Path) -> str:
+    if path.suffix.lower() in (".xlsx", ".xls", ".ods", ".numbers"):
+        raise InputError(f"{path} is a workbook: save it as CSV (UTF-8), and give that file")
+    if path.stat().st_size > LARGEST_BYTES:
+        raise InputError(f"{path} is larger than {LARGEST_BYTES // 10**6} MB, which is the limit: keep fewer rows")
+    return read_text(path)
+
+
 def _columns(cells: Sequence[str]) -> list[str]:
     names = [label(cell[:100]) for cell in cells]
     return [name if _OTHER_NAMES.get(name) in names else _OTHER_NAMES.get(name, name) for name in names]
@@ -54,11 +62,7 @@ def read_sheet(
     path: Path, required: Sequence[str], optional: Sequence[str] = ()
 ) -> Iterator[tuple[int, dict[str, str]]]:
     """Each row that is not blank, with its line number, as the named columns' cells."""
-    if path.suffix.lower() in (".xlsx", ".xls", ".ods", ".numbers"):
-        raise InputError(f"{path} is a workbook: save it as CSV (UTF-8), and give that file")
-    if path.stat().st_size > LARGEST_BYTES:
-        raise InputError(f"{path} is larger than {LARGEST_BYTES // 10**6} MB, which is the limit: keep fewer rows")
-    text = read_text(path)
+    text = _text(path)
     above, delimiter, columns = _find_header(path, text, required)
     if twice := [name for name in (*required, *optional) if columns.count(name) > 1]:
         raise InputError(f"{path} has two columns named {twice[0]}: remove or rename one")
@@ -96,9 +100,16 @@ def _located(folder: Path, name: str) -> Path:
     return next((path for path in paths if os.path.exists(path)), paths[0])
 
 
-def entries(path: Path) -> Iterator[Entry]:
-    required = ("path", "speaker", "accent")
-    for number, row in read_sheet(path, required, ("gender", "fold", "text")):
+def has_only_gender(path: Path) -> bool:
+    columns = _find_header(path, _text(path), ("path", "speaker"))[2]
+    return "gender" in columns and "accent" not in columns
+
+
+def entries(path: Path, by_gender: bool = False) -> Iterator[Entry]:
+    required = ("path", "speaker") if by_gender else ("path", "speaker", "accent")
+    for number, row in read_sheet(
+        path, ("path", "speaker", "gender") if by_gender else required, ("accent", "gender", "fold", "text")
+    ):
         if blank := [name for name in required if label(row[name][:100]) in _BLANKS]:
             raise InputError(f"{path}, line {number}: it has no {blank[0]}. Fill it in, or remove the row")
         yield Entry(_located(path.parent, row.pop("path")), **row)

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from urllib.parse import quote
 
@@ -40,19 +40,21 @@ class Rotation:
     inner: tuple[Poll, ...]
 
 
+def shuffled(speakers: Iterable[str], seed: object) -> list[str]:
+    """A random order in which no speaker's place depends on who else is there."""
+    return sorted(speakers, key=lambda speaker: hashlib.sha256(f"{seed} {speaker}".encode()).digest())
+
+
 def deal(labels: Mapping[str, str], genders: Mapping[str, str], folds: int, seed: int) -> dict[str, str]:
     """Each speaker's fold, from "1". Every class, and each gender within it, is spread as evenly as it can be."""
-
-    def place(speaker: str) -> tuple[str, str, bytes]:
-        return labels[speaker], genders.get(speaker, ""), hashlib.sha256(f"{seed} {speaker}".encode()).digest()
-
-    return {speaker: str(turn % folds + 1) for turn, speaker in enumerate(sorted(labels, key=place))}
+    order = sorted(shuffled(labels, seed), key=lambda speaker: (labels[speaker], genders.get(speaker, "")))
+    return {speaker: str(turn % folds + 1) for turn, speaker in enumerate(order)}
 
 
 def check_class_sizes(labels: Mapping[str, str], needed: int) -> None:
     sizes = Counter(labels.values())
     if len(sizes) < 2:
-        raise InputError(f"there is only one class ({some_of(sizes)}): telling accents apart needs two or more")
+        raise InputError(f"there is only one class ({some_of(sizes)}): telling classes apart needs two or more")
     if small := [f"{label} ({size})" for label, size in sorted(sizes.items()) if size < needed]:
         raise InputError(
             f"each class needs {needed} speakers or more, so that every fold has one, and these have fewer: "

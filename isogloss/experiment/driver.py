@@ -8,22 +8,27 @@ from isogloss.errors import InputError, some_of
 from isogloss.experiment.jobs import Records
 from isogloss.experiment.layout import Layout
 from isogloss.experiment.plan import LAST_STAGE, Plan
-from isogloss.experiment.settings import Settings, systems_within
+from isogloss.experiment.settings import CommonSettings, Settings, systems_within, task_of
+from isogloss.gender.plan import GenderPlan
+from isogloss.gender.settings import GenderSettings
 
 log = logging.getLogger(__name__)
 
 _USUAL_HIGHEST_RATE = 48000
 
 
-def start(layout: Layout, settings: Settings, forced: int) -> None:
+def _plan(layout: Layout) -> Plan | GenderPlan:
+    return GenderPlan(layout) if task_of(layout.settings) == GenderSettings.task else Plan(layout)
+
+
+def start(layout: Layout, settings: CommonSettings, forced: int) -> None:
     """Stores the settings. With a stage to force, checks the stages before it, and forgets it and those after."""
-    systems_within(
-        settings.systems, max(settings.sample_rate, _USUAL_HIGHEST_RATE)
-    )  # a misspelt system fails before any work
+    if isinstance(settings, Settings):  # a misspelt system fails before any work
+        systems_within(settings.systems, max(settings.sample_rate, _USUAL_HIGHEST_RATE))
     settings.write(layout.settings)
     if forced < 0:
         return
-    plan = Plan(layout)
+    plan = _plan(layout)
     for stage in range(min(forced, LAST_STAGE + 1)):
         records = Records(layout, stage)
         for wave in plan.waves(stage):
@@ -40,8 +45,8 @@ def start(layout: Layout, settings: Settings, forced: int) -> None:
 
 def queue_next(layout: Layout, stage: int, done: int) -> tuple[int, int]:
     """Queues the first wave after the first `done` that has work. Returns its number and its jobs, or 0 jobs."""
-    plan, records = Plan(layout), Records(layout, stage)
-    if stage == 1 and not done:
+    plan, records = _plan(layout), Records(layout, stage)
+    if stage == 1 and not done and isinstance(plan, Plan):
         kept = set(systems_within(plan.settings.systems, layout.rate()))
         if dropped := sorted({name.partition("/")[0] for name in set(plan.settings.systems) - kept}):
             log.info(

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from isogloss.accent_model import AccentModel
 from isogloss.arrays import Array
 from isogloss.evaluation.folds import ALL
 from isogloss.evaluation.metrics import accuracy_weights, calibration_error
@@ -13,11 +14,11 @@ from isogloss.evaluation.protocols import FULL, NON_SPEECH, Protocol
 from isogloss.experiment.layout import SplitDir
 from isogloss.experiment.preparation import read_inventory
 from isogloss.experiment.votes import Experiment, Votes
-from isogloss.files import write_text
+from isogloss.files import replaced_directory, write_text
 from isogloss.fusion.calibration import Calibration, conditions
 from isogloss.fusion.selection import FUSION, Fusion
 from isogloss.links.front_ends import FrontEnd
-from isogloss.model import DESCRIPTION, Model
+from isogloss.model import DESCRIPTION
 from isogloss.report.card import model_card
 
 
@@ -67,23 +68,15 @@ def export_model(experiment: Experiment, protocols: Sequence[Protocol]) -> None:
     nodes = layout.tree(fusion.weights).nodes.values()
     used = max(node.link.top for node in nodes if isinstance(node.link, FrontEnd))
     reached = float(np.percentile([facts.bandwidth for facts in heard], 10))
-    model = Model(experiment.classes, layout.rate(), min(used, reached), fusion, calibration)
+    model = AccentModel(experiment.classes, layout.rate(), min(used, reached), fusion, calibration)
 
-    # Built beside its place and renamed, so that exp/model is never a mix of two models.
-    partial, old = layout.root / ".model.partial", layout.root / ".model.old"
-    for leftover in (partial, old):
-        shutil.rmtree(leftover, ignore_errors=True)
-    split = SplitDir(layout, FULL, ALL)
-    for source in split.model_files(nodes):
-        target = partial / source.relative_to(split.path)
-        target.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(source, target)
-    write_text(partial / DESCRIPTION, model.description())
     hours = sum(facts.seconds for facts in heard) / 3600
-    write_text(
-        partial / "README.md", model_card(model, experiment, hours, _calibration_errors(experiment, speech, fusion))
-    )
-    if layout.model.exists():
-        layout.model.rename(old)
-    partial.rename(layout.model)
-    shutil.rmtree(old, ignore_errors=True)
+    card = model_card(model, experiment, hours, _calibration_errors(experiment, speech, fusion))
+    split = SplitDir(layout, FULL, ALL)
+    with replaced_directory(layout.model) as directory:
+        for source in split.model_files(nodes):
+            target = directory / source.relative_to(split.path)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(source, target)
+        write_text(directory / DESCRIPTION, model.description())
+        write_text(directory / "README.md", card)

@@ -78,3 +78,23 @@ def add_shards(program: Program, name: str, meaning: str) -> None:
     add_experiment(program, seed=False)
     program.argument(name, meaning, type=int)
     program.argument("front_ends", "the front ends, such as fbank-40", nargs="+")
+
+
+def add_start(program: Program, folds: int) -> None:
+    program.option("stage", -1, "the first stage to force; -1 forces none")
+    program.option("folds", folds, "folds to deal the speakers into, if the corpus has none", minimum=2)
+    program.option("sample-rate", 16000, "the highest rate to work at, in Hz", minimum=8000)
+    program.argument(
+        "--test-corpus", "the path of a test corpus; give it once for each", action="append", default=[], metavar="PATH"
+    )
+    add_experiment(program)
+
+
+def common_from(options: Namespace) -> tuple[int, int, int, list[str]]:
+    return options.folds, options.seed, options.sample_rate, options.test_corpus
+
+
+def sizes(text: str) -> list[int]:
+    if not all(word.isdecimal() and 0 < int(word) <= 4096 for word in names(text)):
+        raise InputError(f"'{text}' should be sizes from 1 to 4096, with spaces between")
+    return sorted(set(map(int, names(text))))

@@ -1,31 +1,28 @@
 """The jobs of each stage, in waves. A wave's jobs can run at once, and may read what earlier waves wrote."""
 
-import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
 
-from isogloss.arrays import blocks
 from isogloss.evaluation.folds import ALL, Split
 from isogloss.evaluation.protocols import FULL, Protocol
 from isogloss.experiment import features, training_jobs
+from isogloss.experiment.corpus_jobs import preparation_jobs, write_shards
 from isogloss.experiment.jobs import Job, Waves, option_words
 from isogloss.experiment.layout import Layout, data_files
-from isogloss.experiment.preparation import read_inventory
 from isogloss.experiment.scope import Scope
 from isogloss.fusion.selection import FUSION
 from isogloss.links.base import Role
 from isogloss.links.chain import Node
 
 LAST_STAGE = 7
-_SECONDS_PER_SHARD = 1800
 
 
 class Plan(Scope):
     def waves(self, stage: int) -> Waves:
         stages: list[Callable[[], Waves]] = [
-            self._preparation,
+            lambda: preparation_jobs(self.layout, self.settings),
             self._features,
             lambda: training_jobs.frame_models(self.settings, self.uses, self.tree),
             lambda: training_jobs.embeddings(
@@ -42,42 +39,6 @@ class Plan(Scope):
     def _tests(self) -> list[Layout]:
         return [self.layout.test(number + 1) for number in range(len(self.settings.test_corpora))]
 
-    def _preparation(self) -> Waves:
-        layout, settings = self.layout, self.settings
-        corpora = {"corpus": layout} | {f"test{number}": test for number, test in enumerate(self._tests, 1)}
-        yield [
-            Job(
-                f"inspect/{name}",
-                ["inspect-audio.py", each.corpus, each.inventory],
-                data_files(each.corpus, "wav.scp", "segments"),
-                [each.inventory],
-            )
-            for name, each in corpora.items()
-        ]
-        options = option_words(folds=settings.folds, seed=settings.seed, sample_rate=settings.sample_rate)
-        outputs = [
-            *data_files(layout.data, "wav.scp", "utt2spk", "spk2utt", "utt2lang", "spk2fold"),
-            layout.rate_file,
-            layout.classes_file,
-        ]
-        yield [
-            Job(
-                "folds",
-                ["prepare-data.py", *options, layout.root],
-                [*data_files(layout.corpus), layout.inventory],
-                outputs,
-            )
-        ] + [
-            Job(
-                f"apart/{name}",
-                ["check-test-corpus.py", layout.root, test.root],
-                [*data_files(layout.corpus), *data_files(test.corpus), layout.inventory, test.inventory],
-                [],
-            )
-            for name, test in corpora.items()
-            if test is not layout
-        ]
-
     def _features(self) -> Waves:
         layout, data = self.layout, self.experiment.data
         views = sorted(
@@ -88,14 +49,8 @@ class Plan(Scope):
             }
         )
         front_ends = [node.name for node in self.tree.with_role(Role.FRONT_END)]
-        recordings = list(data.by_recording().values())
-        seconds = sum(facts.seconds for facts in read_inventory(layout.inventory).values())
-        # The shards follow from the corpus alone, so that another --nj redoes nothing.
-        parts = blocks(len(recordings), math.ceil(len(recordings) / (2 * math.ceil(seconds / _SECONDS_PER_SHARD / 2))))
-        jobs = []
-        for shard, part in enumerate(parts, 1):
-            listing = features.shard_list(layout, shard)
-            data.audio_only(utterance for recording in recordings[part] for utterance, _ in recording).write(listing)
+        shards, jobs = write_shards(layout, data), []
+        for shard, listing in enumerate(shards, 1):
             tables = [
                 features.shard_table(layout, view, name, table, shard)
                 for view in views
@@ -123,7 +78,7 @@ class Plan(Scope):
         yield [
             Job(
                 "join",
-                ["join-front-ends.py", *option_words(views=views), layout.root, len(parts), *front_ends],
+                ["join-front-ends.py", *option_words(views=views), layout.root, len(shards), *front_ends],
                 inputs,
                 outputs,
             )

@@ -2,6 +2,7 @@
 
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any, ClassVar, Self
 
 from isogloss.errors import InputError
 from isogloss.evaluation.protocols import FULL, PROTOCOLS, Protocol, protocol_named
@@ -15,25 +16,12 @@ FORMAT_VERSION = 1
 
 
 @dataclass(frozen=True)
-class Settings:
-    systems: list[str]
-    protocols: list[str]
+class CommonSettings:
+    task: ClassVar[str]
     folds: int
     seed: int
     sample_rate: int
-    balanced: bool
-    keep_extractors: bool
-    fusion: FusionSettings
-    published: str
     test_corpora: list[str]
-
-    def __post_init__(self) -> None:
-        self.wanted_protocols()
-
-    def wanted_protocols(self) -> list[Protocol]:
-        """Those asked for, with `full` and any that they take their members from."""
-        names = {FULL, *self.protocols, *(protocol_named(name).chooser for name in self.protocols)}
-        return [protocol for protocol in PROTOCOLS.values() if protocol.name in names]
 
     def test_names(self) -> list[str]:
         """Each test corpus's protocol in the results: its number, and the name of its folder."""
@@ -44,20 +32,49 @@ class Settings:
 
     def write(self, path: Path) -> None:
         if path.exists():
-            _stored(path)
-        update_text(path, to_json({"format_version": FORMAT_VERSION, **asdict(self)}))
+            self._stored(path)
+        update_text(path, to_json({"format_version": FORMAT_VERSION, "task": self.task, **asdict(self)}))
 
     @classmethod
-    def read(cls, path: Path) -> "Settings":
-        stored = _stored(path)
-        return cls(**{**stored, "fusion": FusionSettings(**stored["fusion"])})
+    def _stored(cls, path: Path) -> dict[str, Any]:
+        if (task := task_of(path)) != cls.task:
+            raise InputError(f"{path.parent} is an experiment on {task}, not {cls.task}: choose another --exp")
+        return {name: value for name, value in read_json(path).items() if name not in ("format_version", "task")}
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        return cls(**cls._stored(path))
 
 
-def _stored(path: Path) -> dict:
+def task_of(path: Path) -> str:
     stored = read_json(path)
-    if not isinstance(stored, dict) or stored.pop("format_version", None) != FORMAT_VERSION:
+    if not isinstance(stored, dict) or stored.get("format_version") != FORMAT_VERSION:
         raise InputError(f"{path} is not from an experiment that this release can open: upgrade, or use another --exp")
-    return stored
+    return str(stored["task"])
+
+
+@dataclass(frozen=True)
+class Settings(CommonSettings):
+    task: ClassVar[str] = "accent"
+    systems: list[str]
+    protocols: list[str]
+    balanced: bool
+    keep_extractors: bool
+    fusion: FusionSettings
+    published: str
+
+    def __post_init__(self) -> None:
+        self.wanted_protocols()  # refuses an unknown one
+
+    def wanted_protocols(self) -> list[Protocol]:
+        """Those asked for, with `full` and any that they take their members from."""
+        names = {FULL, *self.protocols, *(protocol_named(name).chooser for name in self.protocols)}
+        return [protocol for protocol in PROTOCOLS.values() if protocol.name in names]
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        stored = cls._stored(path)
+        return cls(**{**stored, "fusion": FusionSettings(**stored["fusion"])})
 
 
 def systems_within(systems: list[str], rate: int) -> list[str]:

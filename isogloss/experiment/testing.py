@@ -1,6 +1,8 @@
 """Test corpora: kept apart from the training corpus, and classified by the final model."""
 
 import logging
+import os
+from pathlib import Path
 
 import numpy as np
 
@@ -11,16 +13,36 @@ from isogloss.experiment.preparation import read_inventory, report_losses
 from isogloss.files import write_text
 from isogloss.fusion.selection import FUSION
 from isogloss.kaldi.data_dir import DataDir
+from isogloss.kaldi.streams import files_named
 from isogloss.kaldi.text_tables import format_pairs
 from isogloss.kaldi.utterances import map_utterances
 from isogloss.model import Model
 
 log = logging.getLogger(__name__)
 
+_CHANCE_OVERLAP = 0.03  # of the test speakers
+
+
+def _is_coincidence(shared: set[str], known: DataDir, new: DataDir) -> bool:
+    """Corpora that number their speakers will share a few numbers. It must be few, and the audio must lie apart."""
+    folders = [
+        {file.parent for location in data.wav.values() for file in files_named(location)} for data in (known, new)
+    ]
+    if not all(folders) or not all(map(str.isdecimal, shared)) or len(shared) > _CHANCE_OVERLAP * len(new.spk2utt()):
+        return False
+    one, other = (Path(os.path.commonpath([folder.absolute() for folder in each])) for each in folders)
+    return not (one.is_relative_to(other) or other.is_relative_to(one))
+
 
 def check_apart(training: Layout, test: Layout) -> None:
     known, new = DataDir.read(training.corpus), DataDir.read(test.corpus)
-    if shared := set(known.utt2spk.values()) & set(new.utt2spk.values()):
+    shared = set(known.utt2spk.values()) & set(new.utt2spk.values())
+    if shared and _is_coincidence(shared, known, new):
+        log.warning(
+            "a test corpus numbers some speakers as the training corpus does; taken for different people: %s",
+            some_of(sorted(shared)),
+        )
+    elif shared:
         raise InputError(
             f"these speakers are in both the training corpus and a test corpus: {some_of(sorted(shared))}. "
             "Remove them from one or, if they are different people, rename them"

@@ -17,6 +17,11 @@ _USUAL_TOP_HERTZ = 8000
 _SDC_CEPSTRA = 7
 
 
+def usual_top(rate: int) -> float:
+    """Resamplers and codecs roll off just under half the rate, each in its own way."""
+    return min(_USUAL_TOP_HERTZ, 0.95 * rate / 2)
+
+
 class BeyondBandwidthError(InputError):
     """The front end reaches higher than the audio does."""
 
@@ -31,8 +36,7 @@ class FrontEnd(Link):
             raise BeyondBandwidthError(
                 f"it reaches {self.high} Hz, and audio sampled at {rate} Hz ends at {rate / 2:g} Hz"
             )
-        # Resamplers and codecs roll off just under half the rate, each in its own way.
-        self.top = self.high or min(_USUAL_TOP_HERTZ, 0.95 * rate / 2)
+        self.top = self.high or usual_top(rate)
         mel_bank(recipe_framing(rate), self.filters, LOWEST_HERTZ, self.top)
 
     def _log_mel(self, recording: Recording) -> Array:

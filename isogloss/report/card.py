@@ -3,15 +3,17 @@
 from collections import Counter
 from collections.abc import Mapping
 
+from isogloss.accent_model import AccentModel
 from isogloss.evaluation.protocols import PROTOCOLS
 from isogloss.evaluation.results import read_results
 from isogloss.experiment.votes import Experiment
-from isogloss.model import Model
 from isogloss.report.headline import fusion_by_protocol, headline
 from isogloss.report.tables import Table
 
 
-def model_card(model: Model, experiment: Experiment, hours: float, calibration_errors: Mapping[str, float]) -> str:
+def model_card(
+    model: AccentModel, experiment: Experiment, hours: float, calibration_errors: Mapping[str, float]
+) -> str:
     data, results = experiment.data, read_results(experiment.layout.fold_results)
     speakers = Counter(data.spk2lang().values())
     measured = [

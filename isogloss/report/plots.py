@@ -147,3 +147,21 @@ def first_dimensions(table: Table, regions: Mapping[str, str]) -> Figure:
             loc="outside right upper",
         )
     return figure
+
+
+@_as_svg
+def curves(table: Table, measure: str, evenly: bool) -> Figure:
+    """A line for each row, over the numbers in the header, which are spaced `evenly` or by their values."""
+    figure = Figure(figsize=(8.5, 3.2))
+    axes = figure.subplots()
+    places = np.arange(len(table.header) - 1) if evenly else np.array(table.header[1:], float)
+    names = [str(row[0]).rpartition(": ")[2] for row in table.rows]
+    for name, row in zip(names, table.rows, strict=True):
+        axes.plot(
+            places, np.array(row[1:], float), "--" if name.startswith("male") else "-", marker="o" if evenly else ""
+        )
+    if evenly:
+        axes.set_xticks(places, table.header[1:])
+    axes.set(xlabel=table.header[0], ylabel=measure)
+    figure.legend(axes.lines, map(_short, names), loc="outside right upper")
+    return figure

@@ -1,15 +1,10 @@
-"""Stage 6: one self-contained HTML page, with each of its tables also as a TSV file."""
+"""The sections of an accent experiment's report."""
 
-import base64
-import html
-import shutil
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 from isogloss.evaluation.protocols import FULL, PROTOCOLS, Protocol
 from isogloss.evaluation.results import Result, read_results
 from isogloss.experiment.votes import Experiment
-from isogloss.files import write_text
 from isogloss.report import analyses
 from isogloss.report.headline import (
     LABELLED_ROWS,
@@ -19,44 +14,7 @@ from isogloss.report.headline import (
     protocol_meanings,
     results_table,
 )
-from isogloss.report.tables import Table
-
-_MOST_ROWS_OPEN = 30
-_STYLE = """
-body { font: 15px/1.5 system-ui, sans-serif; color: #1a202c; background: white;
-  max-width: 64rem; margin: 2rem auto; padding: 0 1rem }
-h1 { margin-bottom: .5rem }
-h2 { margin: 2.2rem 0 .2rem; font-size: 1.2rem } p { margin: .4rem 0; overflow-wrap: anywhere }
-header { border-left: 4px solid #2b6cb0; padding: .3rem 1rem; background: #f0f6fc }
-header p:first-child { font-size: 1.25rem; font-weight: 600 }
-.note, summary, .file { color: #4a5568 } summary { cursor: pointer } .file { font-size: .8rem }
-.table { overflow-x: auto } img { max-width: 100% }
-table { border-collapse: collapse; font-size: .87rem; margin: .5rem 0 }
-th, td { padding: .2rem .7rem; text-align: left; border-bottom: 1px solid #e2e8f0 } th { border-color: #718096 }
-.number { text-align: right; font-variant-numeric: tabular-nums }
-"""
-
-
-@dataclass(frozen=True)
-class Section:
-    name: str  # of its TSV file
-    title: str
-    note: str
-    table: Table
-    picture: str = ""
-
-    def html(self) -> str:
-        table = f'<div class="table">{self.table.html()}</div>'
-        if self.picture or len(self.table.rows) > _MOST_ROWS_OPEN:
-            table = f"<details><summary>Show the table ({len(self.table.rows)} rows)</summary>{table}</details>"
-        source = base64.b64encode(self.picture.encode()).decode()
-        picture = (
-            f'<img alt="{html.escape(self.title)}" src="data:image/svg+xml;base64,{source}">' if self.picture else ""
-        )
-        return (
-            f'<h2 id="{self.name}">{html.escape(self.title)}</h2><p class="note">{html.escape(self.note)}</p>'
-            f'{picture}{table}<p class="file">report/{self.name}.tsv</p>'
-        )
+from isogloss.report.html_page import Section, write_page
 
 
 def _sections(
@@ -158,16 +116,4 @@ def write_report(experiment: Experiment, protocols: Sequence[Protocol], publishe
     layout = experiment.layout
     results = read_results(layout.fold_results)
     sections = list(_sections(experiment, protocols, results, published))
-    shutil.rmtree(layout.root / "report", ignore_errors=True)
-    for section in sections:
-        write_text(layout.root / "report" / f"{section.name}.tsv", section.table.tsv())
-    lead = "".join(f"<p>{html.escape(line)}</p>" for line in headline(results, experiment.data))
-    write_text(
-        layout.report,
-        '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'
-        '<meta name="viewport" content="width=device-width">'
-        f"<title>Accent identification</title><style>{_STYLE}</style></head>\n"
-        f"<body><h1>Accent identification</h1><header>{lead}</header>\n"
-        + "\n".join(section.html() for section in sections)
-        + "\n</body></html>\n",
-    )
+    write_page(layout, "Accent identification", headline(results, experiment.data), sections)

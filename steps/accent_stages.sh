@@ -37,27 +37,15 @@ two_level_fusion=false  # choose within each projection, and let the selections 
 keep_extractors=true  # write the folds' final.ie, which are large
 # End of options
 
-utils=$(dirname "$0")/../utils
-# shellcheck source=utils/options.sh
-. "$utils/options.sh"
-# shellcheck source=utils/jobs.sh
-. "$utils/jobs.sh"
 # shellcheck source=utils/experiment.sh
-. "$utils/experiment.sh"
+. "$(dirname "$0")/../utils/experiment.sh"
 open_experiment "$@"
-
-list_corpus "$corpus" "$exp/corpus"
-settings=()
-for ((number = 1; number <= ${#test_corpus[@]}; number++)); do
-  list_corpus "${test_corpus[number - 1]}" "$exp/test/$number/corpus"
-  settings+=("--test-corpus=$(absolute "${test_corpus[number - 1]}")")
-done
-[ ! -f "$recipe/conf/published.tsv" ] || settings+=("--published=$recipe/conf/published.tsv")
-run_here start-experiment.py ${settings[@]+"${settings[@]}"} --stage="${stage:--1}" --seed="$seed" --folds="$folds" \
-  --protocols="$protocols" --sample-rate="$sample_rate" --balanced="$balanced" --keep-extractors="$keep_extractors" \
+published=
+[ ! -f "$recipe/conf/published.tsv" ] || published=$recipe/conf/published.tsv
+start_experiment start-experiment.py --protocols="$protocols" --balanced="$balanced" --published="$published" \
   --rule="$fusion_rule" --population="$ga_population" --generations="$ga_generations" --resamples="$ga_resamples" \
-  --by-projection="$fuse_by_projection" --two-level="$two_level_fusion" "$exp" ${systems[@]+"${systems[@]}"}
-remember_corpus
+  --by-projection="$fuse_by_projection" --two-level="$two_level_fusion" --keep-extractors="$keep_extractors" \
+  ${systems[@]+"${systems[@]}"}
 
 run_stage 0 "check the audio, and deal speakers into folds"
 run_stage 1 "features and voice activity"
@@ -67,5 +55,4 @@ run_stage 4 "projection and scoring"
 run_stage 5 "fusion"
 run_stage 6 "report"
 run_stage 7 "the model, trained on all speakers"
-
-[ "$stop_stage" -lt 5 ] || run_here print-summary.py --stop-stage="$stop_stage" "$exp"
+summarise

@@ -1,0 +1,70 @@
+"""The thesis's first classifier: a K-harmonic-means codebook for each gender."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from isogloss.arrays import Array
+from isogloss.errors import InputError
+from isogloss.kaldi.model_files import read_matrix, write_matrix
+
+POWER = 3.5  # Zhang's choice: above 2, frames far from every centroid pull harder
+_ITERATIONS = 30
+
+
+def squared_distances(frames: Array, centroids: Array) -> Array:
+    origin = centroids.mean(axis=0)
+    frames, centroids = frames - origin, centroids - origin
+    return np.maximum(
+        np.vecdot(frames, frames)[:, None] - 2 * frames @ centroids.T + np.vecdot(centroids, centroids), 1e-6
+    )
+
+
+def harmonic_step(frames: Array, centroids: Array) -> Array:
+    """Moves centroids to lower the sum, over frames, of the harmonic mean of their distances to the power `POWER`."""
+    squares = squared_distances(frames, centroids)
+    nearest = squares.min(axis=1, keepdims=True)
+    ratios = nearest / squares  # at most 1, so no power of them overflows
+    powered = ratios ** (POWER / 2)
+    pulls = powered * ratios * (nearest ** (POWER / 2 - 1) / powered.sum(axis=1, keepdims=True) ** 2)
+    return pulls.T @ frames / pulls.sum(axis=0)[:, None]
+
+
+def k_harmonic_means(frames: Array, size: int, seed: int) -> Array:
+    if len(frames) < size:
+        raise InputError(
+            f"found {len(frames)} voiced frames of one gender, and {size} centroids need more: add speech or use fewer"
+        )
+    starts = frames[np.random.default_rng(seed).choice(len(frames), size, replace=False)]
+    # A centroid that sits exactly on a frame would be held there.
+    centroids = (starts + frames.mean(axis=0)) / 2
+    for _ in range(_ITERATIONS):
+        centroids = harmonic_step(frames, centroids)
+    return centroids
+
+
+@dataclass(frozen=True)
+class Codebooks:
+    centroids: Array  # genders by centroids by cepstra
+
+    FILE = "codebooks.mat"
+
+    @classmethod
+    def fit(cls, by_gender: list[Array], size: int, seed: int) -> "Codebooks":
+        return cls(np.stack([k_harmonic_means(frames[:, :-1], size, seed) for frames in by_gender]))
+
+    def nearest(self, frames: Array, gender: int) -> tuple[Array, Array]:
+        """Each frame's nearest centroid in a gender's codebook, and its distance."""
+        squares = squared_distances(frames[:, :-1], self.centroids[gender])
+        return squares.argmin(axis=1), np.sqrt(squares.min(axis=1))
+
+    def scores(self, frames: Array) -> Array:
+        return np.array([-self.nearest(frames, gender)[1].mean() for gender in range(2)])
+
+    def save(self, directory: Path) -> None:
+        write_matrix(directory / self.FILE, np.vstack(list(self.centroids)))
+
+    @classmethod
+    def load(cls, directory: Path) -> "Codebooks":
+        return cls(np.stack(np.split(read_matrix(directory / cls.FILE), 2)))
