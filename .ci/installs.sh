@@ -24,6 +24,7 @@ try() {
   sed -n '/^```sh$/,/^```$/{/^```/!p;}' "$checkout/docs/tutorial.md" >tutorial.sh
   PATH=$home/venv/bin:/usr/bin:/bin bash -eux -o pipefail tutorial.sh >tutorial.log
   grep "^someone.mp3.scottish" tutorial.log
+  "$home/venv/bin/isogloss" classify gender audio/synthetic001.opus | cut -f 2 | grep -x m
   "$home/venv/bin/compute-mfcc-feats.py" --help >/dev/null
   my-recipe/steps/train_diag_ubm.sh --help >/dev/null
 }

@@ -113,3 +113,30 @@ def time_stamps(root):
 
 def kaldi_present():
     return shutil.which("ivector-extract") is not None
+
+
+def shorten_sphere(samples):
+    """A SPHERE file in shorten version 2, using only its first-difference predictor."""
+
+    def rice(value, bits):
+        return "0" * (value >> bits) + "1" + (format(value & ((1 << bits) - 1), f"0{bits}b") if bits else "")
+
+    def whole(value):
+        return rice(value.bit_length(), 2) + rice(value, value.bit_length())
+
+    # 16-bit little-endian, one channel, blocks of 256, no LPC, no running mean, no bytes skipped.
+    bits = [whole(value) for value in (5, 1, 256, 0, 0, 0)]
+    for block in np.diff(samples.astype(int), prepend=0).reshape(-1, 256):
+        bits += [
+            rice(1, 2),
+            rice(9, 3),
+            *(rice(2 * step if step >= 0 else -2 * step - 1, 10) for step in block.tolist()),
+        ]
+    stream = "".join(bits) + rice(4, 2)
+    stream += "0" * (-len(stream) % 32)
+    header = (
+        f"NIST_1A\n   1024\nchannel_count -i 1\nsample_count -i {len(samples)}\nsample_rate -i 16000\nsample_n_bytes "
+        "-i 2\n"
+        "sample_byte_format -s2 01\nsample_coding -s26 pcm,embedded-shorten-v2.00\nend_head\n"
+    )
+    return header.encode().ljust(1024) + b"ajkg\2" + int(stream, 2).to_bytes(len(stream) // 8, "big")

@@ -10,7 +10,7 @@ from isogloss.errors import InputError
 from isogloss.kaldi.model_files import read_matrix, write_matrix
 
 POWER = 3.5  # Zhang's choice: above 2, frames far from every centroid pull harder
-_ITERATIONS = 30
+_ITERATIONS = 50
 
 
 def squared_distances(frames: Array, centroids: Array) -> Array:
@@ -40,7 +40,8 @@ def k_harmonic_means(frames: Array, size: int, seed: int) -> Array:
     # A centroid that sits exactly on a frame would be held there.
     centroids = (starts + frames.mean(axis=0)) / 2
     for _ in range(_ITERATIONS):
-        centroids = harmonic_step(frames, centroids)
+        # Above a power of 3 the whole step overshoots, and centroids swing. This share of it is Newton's step.
+        centroids = centroids + (harmonic_step(frames, centroids) - centroids) / (POWER - 1)
     return centroids
 
 
