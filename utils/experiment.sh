@@ -32,7 +32,7 @@ open_experiment() {
 
   # Files are replaced here without asking, so it must not be a folder that holds anything else by those names.
   if [ ! -e "$exp/.lock" ]; then
-    for name in corpus data feats splits views shards fusion report model test results.tsv report.html settings.json; do
+    for name in corpus data feats splits views shards fusion report model test results.tsv report.html settings.json audio.json systems.txt; do
       [ ! -e "$exp/$name" ] || die "$exp holds $name but is not an experiment, so it would be overwritten: choose another --exp"
     done
   fi

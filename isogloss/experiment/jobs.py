@@ -17,7 +17,7 @@ from isogloss.files import read_json, to_json, update_text, write_text
 from isogloss.installation import RESOURCES
 from isogloss.kaldi.streams import files_named
 from isogloss.kaldi.text_tables import read_pairs
-from isogloss.parallel import ordered_map
+from isogloss.parallel import THREADS_VARIABLE, ordered_map
 
 
 @dataclass(frozen=True)
@@ -120,5 +120,6 @@ def _script(job: Job, folder: Path) -> Iterator[str]:
     program, *words = map(str, job.command)
     yield "set -e"
     yield "export OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 MKL_NUM_THREADS=1 VECLIB_MAXIMUM_THREADS=1"
+    yield f"export {THREADS_VARIABLE}=${{{THREADS_VARIABLE}:-1}}"  # only run.py ever grants more
     yield shlex.join([sys.executable, str(RESOURCES / "bin" / program), *words])
     yield shlex.join(["mv", str(folder / "pending.json"), str(folder / "record.json")])
