@@ -9,7 +9,6 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from types import FrameType
 
 from tqdm import tqdm
 
@@ -96,14 +95,13 @@ def _failure(task: Task, status: int) -> InputError:
     return InputError(f"{cause or f'a job ended with status {status}{killed}'}\nThe job's log is {task.log.resolve()}")
 
 
-def _interrupt(signal_number: int, frame: FrameType | None) -> None:
-    raise KeyboardInterrupt
-
-
 def run(tasks: list[Task], at_once: int, threads: int) -> None:
     """Stops starting jobs after one fails. Those already running finish, so that a rerun need not repeat them."""
-    for ending in (signal.SIGTERM, signal.SIGHUP):
-        signal.signal(ending, _interrupt)
+    # Only noted here. An exception from a handler could land inside subprocess, and lose a job or hang on its lock.
+    signals: list[int] = []
+    for ending in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(ending) != signal.SIG_IGN:  # as under nohup
+            signal.signal(ending, lambda number, _: signals.append(number))
     waiting = tasks[::-1]
     running: dict[subprocess.Popen[bytes], tuple[Task, float]] = {}
     failures: list[InputError] = []
@@ -122,6 +120,8 @@ def run(tasks: list[Task], at_once: int, threads: int) -> None:
                     task = waiting.pop()
                     running[_start(task, threads)] = task, time.monotonic()
                 time.sleep(0.01)
+                if signals:
+                    raise KeyboardInterrupt
                 ended = [process for process in running if process.poll() is not None]
                 for process in ended:
                     task, started = running.pop(process)

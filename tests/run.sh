@@ -12,4 +12,6 @@ if ! "$ISOGLOSS_PYTHON" -c 'import hypothesis, pytest, xdist' 2>/dev/null; then
   PATH=$PWD/.venv/bin:$PATH
   "$ISOGLOSS_PYTHON" -m pip install --quiet --editable '.[test]'
 fi
+# The tests start thousands of short jobs, which must not each compile the library.
+"$ISOGLOSS_PYTHON" -m compileall -q isogloss
 OPENBLAS_NUM_THREADS=1 exec "$ISOGLOSS_PYTHON" -m pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile "$@"

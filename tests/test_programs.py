@@ -155,7 +155,7 @@ def test_an_interrupted_runner_leaves_no_job_behind(tmp_path):
         assert runner.poll() is None
         time.sleep(0.01)
     runner.send_signal(signal.SIGTERM)
-    assert runner.wait() == 130
+    assert runner.wait(20) == 130
     time.sleep(1.3)
     assert not (tmp_path / "late").exists()
 

@@ -53,7 +53,7 @@ def _check(corpus: Path, by_gender: bool) -> None:
     from isogloss.kaldi.streams import files_named
 
     data = list_corpus(corpus, by_gender=by_gender)
-    check_class_sizes(data.spk2lang(), 2 if data.spk2fold else 3)
+    check_class_sizes(data.spk2lang(), 2 if data.spk2fold else 5 if by_gender else 3)
     missing = {
         key: f"there is no file {file}"
         for key, location in data.wav.items()

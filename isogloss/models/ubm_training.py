@@ -146,8 +146,9 @@ def _refined(gmm: DiagonalGmm, frames: Array, iterations: int, stepwise: bool, o
 
     The early batches move the components in long strides. The late ones are averaged, which removes their noise.
     """
-    batches = _BATCHES_PER_ITERATION if stepwise else 1
     batch = min(len(frames), max(_FRAMES_PER_BATCH * gmm.size, _FRAMES_PER_TASK)) if stepwise else len(frames)
+    # A small corpus is not worth more than a few passes an iteration.
+    batches = min(_BATCHES_PER_ITERATION, 3 * len(frames) // batch) if stepwise else 1
     strides = 0.55 * iterations * batches
     for iteration in progress(range(iterations), f"EM, {gmm.size} Gaussians"):
         likelihood = offset
