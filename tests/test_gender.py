@@ -175,6 +175,7 @@ def trees(tmp_path_factory):
     return root
 
 
+@pytest.mark.slow
 def test_timit_and_abi1_in_all_three_pairings(trees):
     words = ["--corpus", "TIMIT", "--abi1", "ABI-1 Corpus", "--train-speakers", "1", "--stop-stage", "6", *QUICK]
     recipe("timit", *words, name="timit-gender", cwd=trees)
@@ -193,6 +194,7 @@ def test_timit_and_abi1_in_all_three_pairings(trees):
     assert (trees / "timit/report.html").read_text().count("<img") == 5
 
 
+@pytest.mark.slow
 def test_wsjcam0_through_to_a_model_that_answers_as_the_recipe_did(trees):
     recipe("wsj", "--corpus", "TIMIT", "--test-corpus", "wsjcam0", *QUICK, "--centroids", "", name="wsjcam0", cwd=trees)
     data, model = list_corpus(trees / "wsjcam0", by_gender=True), isogloss.load(trees / "wsj/model")

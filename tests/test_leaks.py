@@ -97,6 +97,7 @@ def test_changing_a_folds_audio_changes_none_of_the_models_that_predict_it(origi
     assert (changed / transductive).read_bytes() != (original / transductive).read_bytes()
 
 
+@pytest.mark.slow
 def test_leaving_one_speaker_out_never_sees_that_speakers_label(tmp_path):
     rows, scores = demo_rows(), []
     words = [

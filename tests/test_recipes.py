@@ -73,6 +73,7 @@ def test_a_rerun_does_only_what_is_asked_or_out_of_date(done):
     assert "stage 2 is not up to date" in refusal and "--stage 2" in refusal
 
 
+@pytest.mark.slow
 def test_changed_audio_and_a_users_own_vectors_are_noticed(done):
     exp, rows = done
     vectors = exp / IVECTORS / "ivector.scp"
@@ -131,6 +132,7 @@ def test_abi1_on_a_generated_tree_at_22050_hz(tmp_path):
     assert len(table(exp / "report/projection.tsv")) == 18
 
 
+@pytest.mark.slow
 def test_bad_files_are_named_and_counted_until_they_are_too_many(tmp_path):
     bad = [write_audio(tmp_path / "empty.wav", np.zeros(0)), write_audio(tmp_path / "silent.wav", np.zeros(32000))]
     rows = demo_rows()
@@ -157,6 +159,7 @@ def test_one_recording_under_two_names_is_refused(tmp_path):
     assert "same recording" in refusal and "a.wav" in refusal and "b.flac" in refusal
 
 
+@pytest.mark.slow
 def test_a_data_directory_with_segments_pipes_and_its_own_test_set(tmp_path):
     data = DataDir()
     for row in demo_rows():
@@ -218,6 +221,7 @@ def test_the_published_grids(name, rate, count):
     assert len(systems_within(listed, rate)) == count
 
 
+@pytest.mark.slow
 def test_real_speech_is_told_apart_well_above_chance(tmp_path):
     archive = ROOT.parent / "shared/data/speech-accent-archive"
     need(archive.is_dir(), f"the Speech Accent Archive is not at {archive}")
