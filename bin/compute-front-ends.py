@@ -4,15 +4,16 @@
 from argparse import Namespace
 
 from isogloss.experiment.features import compute_shard
-from isogloss.experiment.options import add_shards, views
+from isogloss.experiment.options import add_kaldi, add_shards, views
 from isogloss.kaldi.options import Program
 
 program = Program(__doc__)
+add_kaldi(program)
 add_shards(program, "shard", "the shard, from 1")
 
 
 def main(options: Namespace) -> None:
-    compute_shard(options.exp, options.shard, views(options.views), options.front_ends)
+    compute_shard(options.exp, options.shard, views(options.views), options.front_ends, options.kaldi)
 
 
 if __name__ == "__main__":

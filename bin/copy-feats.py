@@ -5,17 +5,25 @@ from argparse import Namespace
 
 import numpy as np
 
+from isogloss.kaldi.objects import ObjectWriter
 from isogloss.kaldi.options import Program
-from isogloss.kaldi.tables import map_table
+from isogloss.kaldi.tables import COMPRESSED, map_table
 
 program = Program(__doc__)
 
+program.option("compress", False, "store a byte a value, which loses a little precision")
 program.argument("rspecifier", "the features to read")
 program.argument("wspecifier", "where to write")
 
 
 def main(options: Namespace) -> None:
-    map_table(options.rspecifier, options.wspecifier, np.asarray, ndim=2)
+    map_table(
+        options.rspecifier,
+        options.wspecifier,
+        np.asarray,
+        ndim=2,
+        encode=COMPRESSED if options.compress else ObjectWriter.array,
+    )
 
 
 if __name__ == "__main__":

@@ -13,6 +13,7 @@ from isogloss.kaldi.options import Program
 from isogloss.kaldi.text_tables import format_pairs
 
 program = Program(__doc__)
+program.option("require-all", True, "refuse a speaker with no usable speech; if false, leave them out")
 program.argument("model", "a gender model, or gender for the shipped one")
 program.argument("data", "the data directory", type=Path)
 program.argument("spk2gender", "the table to write")
@@ -21,7 +22,7 @@ program.argument("spk2gender", "the table to write")
 def main(options: Namespace) -> None:
     if not isinstance(model := isogloss.load(options.model), GenderModel):
         raise InputError(f"{options.model} is not a gender model")
-    write_text(options.spk2gender, format_pairs(model.speakers(DataDir.read(options.data))))
+    write_text(options.spk2gender, format_pairs(model.speakers(DataDir.read(options.data), options.require_all)))
 
 
 if __name__ == "__main__":

@@ -2,9 +2,7 @@
 """Extract an i-vector from each utterance's features, with no table of posteriors in between."""
 
 from argparse import Namespace
-from collections.abc import Iterator
 
-from isogloss.arrays import Array
 from isogloss.kaldi.model_files import read_extractor, read_gmm
 from isogloss.kaldi.options import Program
 from isogloss.kaldi.tables import write_entries
@@ -21,13 +19,8 @@ program.argument("wspecifier", "where to write the i-vectors")
 
 def main(options: Namespace) -> None:
     ubm = read_gmm(options.ubm)
-    extractor = read_extractor(options.extractor, ubm)
-
-    def ivectors() -> Iterator[tuple[str, Array]]:
-        for keys, statistics in in_batches(ubm, voiced_frames(options.feats_rspecifier, options.vad)):
-            yield from zip(keys, extractor.extract(statistics, [extractor.rank])[0], strict=True)
-
-    write_entries(options.wspecifier, ivectors())
+    batches = in_batches(ubm, voiced_frames(options.feats_rspecifier, options.vad))
+    write_entries(options.wspecifier, read_extractor(options.extractor, ubm).keyed(batches))
 
 
 if __name__ == "__main__":

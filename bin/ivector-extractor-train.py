@@ -2,12 +2,13 @@
 """Train an i-vector extractor on features, under a diagonal UBM."""
 
 from argparse import Namespace
+from pathlib import Path
 
 from isogloss.kaldi.model_files import read_gmm, write_extractor
 from isogloss.kaldi.options import Program
+from isogloss.kaldi.statistics_files import collected
 from isogloss.kaldi.voiced import voiced_frames
 from isogloss.models.ivector_training import STARTS, train_extractor
-from isogloss.models.statistics import Statistics
 
 program = Program(__doc__)
 program.option("ivector-dim", 400, "the rank of T", minimum=1)
@@ -22,8 +23,9 @@ program.argument("extractor", "the extractor to write, such as final.ie")
 
 def main(options: Namespace) -> None:
     ubm = read_gmm(options.ubm)
-    statistics = Statistics.collect(ubm, (frames for _, frames in voiced_frames(options.feats_rspecifier, options.vad)))
-    extractor = train_extractor(statistics, options.ivector_dim, options.num_iters, options.start, options.seed)
+    utterances = voiced_frames(options.feats_rspecifier, options.vad)
+    with collected(ubm, utterances, Path(options.extractor).parent) as statistics:
+        extractor = train_extractor(statistics, options.ivector_dim, options.num_iters, options.start, options.seed)
     write_extractor(options.extractor, extractor, ubm)
 
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Queue a stage's next wave of out-of-date jobs under log/queue. Prints the wave's number and its job count."""
+"""Queue a stage's next wave of out-of-date jobs under log/pending. Prints its number, jobs and GPUs a job."""
 
 from argparse import Namespace
 

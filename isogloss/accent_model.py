@@ -1,7 +1,7 @@
 """A trained accent model: the saved links of its systems, run in memory on one recording at a time."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,7 @@ from isogloss.features.recording import SHIFT_SECONDS, Recording
 from isogloss.fusion.calibration import Calibration, conditions
 from isogloss.fusion.selection import Fusion
 from isogloss.links.base import Role
-from isogloss.links.chain import Node, Tree
+from isogloss.links.chain import Node, Tree, apply_family, families, open_front_ends
 from isogloss.model import NO_SPEECH_ANSWER, Answer, Model, describe
 
 _NARROWEST_SHARE = 0.7  # of the training audio's bandwidth; a telephone's 3.4 kHz passes for 4
@@ -28,9 +28,11 @@ class AccentModel(Model):
     bandwidth: float  # in Hz: how high the training audio reached, within what the front ends use
     fusion: Fusion
     calibration: Calibration
+    encoders: dict[str, dict[str, Any]] = field(default_factory=dict)  # each pretrained one's source and revision
 
     def __post_init__(self) -> None:
         self.tree = Tree(sorted(self.fusion.weights), self.sample_rate)
+        self._front_ends: list[list[Node]] = []
 
     def description(self) -> str:
         return describe("accent", asdict(self))
@@ -38,9 +40,17 @@ class AccentModel(Model):
     @classmethod
     def from_stored(cls, directory: Path, stored: dict[str, Any]) -> "AccentModel":
         fusion, calibration = Fusion(**stored["fusion"]), Calibration(**stored["calibration"])
-        model = cls(stored["classes"], stored["sample_rate"], stored["bandwidth"], fusion, calibration)
+        model = cls(
+            stored["classes"],
+            stored["sample_rate"],
+            stored["bandwidth"],
+            fusion,
+            calibration,
+            stored.get("encoders", {}),
+        )
         for node in model.tree.nodes.values():
             node.link.load(directory / node.name)
+        model._front_ends = open_front_ends(model.tree.with_role(Role.FRONT_END), directory)
         return model
 
     def _judge(self, audio: Audio) -> Answer:
@@ -53,19 +63,21 @@ class AccentModel(Model):
                 f"its sound ends at {reach:.0f} Hz, and the model needs a bandwidth of {self.bandwidth:.0f} Hz. "
                 "For telephone speech, train a model with --sample-rate 8000"
             )
-        outputs = dict(found for node in self.tree.with_role(Role.FRONT_END) for found in _run(node, recording))
-        novelty = np.stack([outputs[system.ancestor(Role.UBM).name] for system in self.tree.ends])
-        known = conditions(np.array([recording.speech.sum() * SHIFT_SECONDS]), novelty)
+        outputs = dict(found for family in self._front_ends for found in _run(family, recording))
+        novelty = [outputs[system.ancestor(Role.UBM).name] for system in self.tree.ends if system.reports_novelty]
+        known = conditions(np.array([recording.speech.sum() * SHIFT_SECONDS]), np.reshape(novelty, (-1, 1)))
         return Answer.of(self.classes, self.calibration.probabilities(self.fusion(outputs), known)[0])
 
 
-def _run(node: Node, value: Any) -> Iterator[tuple[str, Array]]:
+def _run(family: list[Node], value: Any) -> Iterator[tuple[str, Array]]:
     """Each system's scores and each UBM's novelty. Depth first, so that few frames are in memory at once."""
-    role = node.link.role
-    value = node.link.apply([value] if role == Role.UBM else value)
-    if role == Role.UBM:
-        yield node.name, value.novelty()
-    elif role == Role.CLASSIFIER:
-        yield node.name, value.astype(np.float32)
-    for child in node.children:
-        yield from _run(child, value)
+    role = family[0].link.role
+    takes_utterances = role == Role.UBM or (role == Role.EMBEDDING and not family[0].has(Role.UBM))
+    for node, output in zip(family, apply_family(family, [value] if takes_utterances else value), strict=True):
+        if role == Role.UBM:
+            yield node.name, output.novelty()
+        elif role >= Role.CLASSIFIER:
+            yield node.name, np.atleast_2d(output).astype(np.float32)
+        for children in families(node.children):
+            scores_frames = role == Role.UBM and children[0].link.role == Role.FRAME_SCORER
+            yield from _run(children, value if scores_frames else output)

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+MOST_FOR_GRAM = 3000  # above this many vectors, methods take a form that is not quadratic in them
 
 
 def blocks(length: int, size: int) -> list[slice]:

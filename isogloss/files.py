@@ -47,6 +47,11 @@ def replaced_directory(path: Path) -> Iterator[Path]:
     shutil.rmtree(old, ignore_errors=True)
 
 
+def copy_file(source: Path, target: Path) -> None:
+    with source.open("rb") as original, atomic_output(target) as stream:
+        shutil.copyfileobj(original, stream)
+
+
 def write_text(path: str | Path, text: str) -> None:
     with atomic_output(path) as stream:
         stream.write(text.encode())

@@ -16,6 +16,7 @@ shift 3
 
 # Options
 corpus=  # the recipe's corpus, a labels.csv or a Kaldi data directory; an experiment remembers it
+classes=  # the classes to keep, such as "hindi russian", or all; by default, those usual for the corpus
 test_corpus=()  # a further corpus to test the final model on; give it once for each
 exp=  # the experiment directory; by default, exp/ in the recipe
 stage=  # redo this stage and all after it
@@ -23,6 +24,10 @@ stop_stage=7  # stop after this stage
 nj=0  # jobs at once; 0 is one a core
 cmd=run.py  # how to run jobs; cmd.sh sets it
 seed=0  # for the folds and all else that is random
+kaldi_stages=  # the stages to run with Kaldi's binaries, such as 1,2,3,4
+whisper_folder=  # a folder of Whisper weights to use in place of a download
+device=cpu  # or cuda, for the UBM, statistics, T, i-vectors and Whisper
+vectors=  # an scp file of your own i-vectors or x-vectors, to enter at stage 4
 systems=()  # a system to run in place of those configured; give it once for each
 protocols=full  # how to train and test, such as "full other-words 10s"
 folds=3  # folds to deal the speakers into, if the corpus has none
@@ -34,18 +39,30 @@ ga_generations=0  # 0 is the thesis's, for the number of systems
 ga_resamples=0  # weight systems by how often this many GA runs on redrawn speakers choose them
 fuse_by_projection=false  # also fuse each projection's systems alone
 two_level_fusion=false  # choose within each projection, and let the selections vote together
+any_text=false  # choose the members on the votes of other-words as well as full
+published=  # published figures to print beside the results: thesis, stanford, or a table of your own
 keep_extractors=true  # write the folds' final.ie, which are large
 # End of options
 
 # shellcheck source=utils/experiment.sh
 . "$(dirname "$0")/../utils/experiment.sh"
 open_experiment "$@"
-published=
-[ ! -f "$recipe/conf/published.tsv" ] || published=$recipe/conf/published.tsv
+if [ -n "$vectors" ]; then
+  require_files "$vectors"
+  vectors=$(absolute "$vectors")
+  # Unless systems are given for them, the vectors take the place of all that the configuration would compute.
+  [[ " ${systems[*]}" == *" vectors/"* ]] || systems=(vectors/lnorm/{lda/ldc,rlda/ldc,ridge}) protocols=full
+fi
+case $published in
+  "") [ ! -f "$recipe/conf/published.tsv" ] || published=$recipe/conf/published.tsv ;;
+  thesis | stanford) published=$ISOGLOSS_ROOT/steps/conf/published/$published.tsv ;;
+  *) require_files "$published" && published=$(absolute "$published") ;;
+esac
 start_experiment start-experiment.py --protocols="$protocols" --balanced="$balanced" --published="$published" \
   --rule="$fusion_rule" --population="$ga_population" --generations="$ga_generations" --resamples="$ga_resamples" \
   --by-projection="$fuse_by_projection" --two-level="$two_level_fusion" --keep-extractors="$keep_extractors" \
-  ${systems[@]+"${systems[@]}"}
+  --local="$([[ $cmd == *run.p[ly]* ]] && echo true || echo false)" \
+  --device="$device" --vectors="$vectors" --any-text="$any_text" ${systems[@]+"${systems[@]}"}
 
 run_stage 0 "check the audio, and deal speakers into folds"
 run_stage 1 "features and voice activity"

@@ -25,11 +25,14 @@ cmd=run.py  # how to run jobs; cmd.sh sets it
 seed=0  # for the folds and all else that is random
 folds=5  # folds to deal the speakers into, if the corpus has none
 sample_rate=16000  # the rate of the thesis's features, unless some recording's is lower
+kaldi_stages=  # the stages to run with Kaldi's binaries, such as 1,2,3,4
+whisper_folder=  # a folder of Whisper weights to use in place of a download
 clip_seconds=0  # use only this much from the start of each utterance; 0 is all
 centroids=16  # the thesis's codebook sizes, such as "2 4 8"; "" leaves its classifiers out
 components=4  # the sizes of its pitch GMMs, such as "4 8"
 train_speakers=100  # the most speakers of each gender that its classifiers train on
 copies=10  # varied copies of each training utterance, for the default classifier
+whisper=  # layers of Whisper for a classifier that joins the default, such as "whisper-base-1 whisper-base-2"
 # End of options
 
 by_gender=true
@@ -37,7 +40,8 @@ by_gender=true
 . "$(dirname "$0")/../utils/experiment.sh"
 open_experiment "$@"
 start_experiment start-gender-experiment.py --centroids="$centroids" --components="$components" \
-  --train-speakers="$train_speakers" --copies="$copies" --clip-seconds="$clip_seconds"
+  --train-speakers="$train_speakers" --copies="$copies" --clip-seconds="$clip_seconds" --whisper="$whisper"
+[[ $kaldi_stages != *[234]* ]] || echo "Kaldi has no counterpart of stages 2 to 4 for gender: isogloss fills in" >&2
 
 run_stage 0 "check the audio, and deal speakers into folds"
 run_stage 1 "MFCC, pitch and envelopes"

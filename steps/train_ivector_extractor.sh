@@ -21,4 +21,4 @@ require_files "$ubm"
 use_frames_of "$data"
 run_logged "$dir/log/train_extractor.log" ivector-extractor-train.py --ivector-dim="$ivector_dim" \
   --num-iters="$num_iters" --start="$start" --seed="$seed" "$vad" "$ubm" "$feats" "$dir/final.ie"
-[ "$ubm" -ef "$dir/final.dubm" ] || cp "$ubm" "$dir/final.dubm"
+[ "$ubm" -ef "$dir/final.dubm" ] || { cp "$ubm" "$dir/.final.dubm.partial" && mv "$dir/.final.dubm.partial" "$dir/final.dubm"; }

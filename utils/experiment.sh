@@ -7,16 +7,12 @@
 # shellcheck source=utils/jobs.sh
 . "$(dirname "${BASH_SOURCE[0]}")/jobs.sh"
 
-absolute() {
-  case $1 in /*) printf %s "$1" ;; *) printf %s "$PWD/$1" ;; esac
-}
-
 # Reads the settings, finds the corpus, enters the environment, and locks the experiment.
 open_experiment() {
   options_script=$0
   # shellcheck source=/dev/null
   . "$recipe/cmd.sh"
-  read_config "$recipe/conf/default.conf"
+  read_config "$recipe/conf/${default_config:-default.conf}"
   parse_options "$0" "$@"
   [ ${#arguments[@]} = 0 ] || die "'${arguments[0]}' is not an option; a corpus is given with --corpus (see --help)"
   require_numbers stop_stage nj ${stage:+stage}
@@ -32,7 +28,7 @@ open_experiment() {
 
   # Files are replaced here without asking, so it must not be a folder that holds anything else by those names.
   if [ ! -e "$exp/.lock" ]; then
-    for name in corpus data feats splits views shards fusion report model test results.tsv report.html settings.json audio.json systems.txt; do
+    for name in corpus data feats splits views shards fusion report model test encoders vectors accent models decode decisions hypotheses results.tsv report.html settings.json audio.json systems.txt; do
       [ ! -e "$exp/$name" ] || die "$exp holds $name but is not an experiment, so it would be overwritten: choose another --exp"
     done
   fi
@@ -42,31 +38,45 @@ open_experiment() {
 
   # shellcheck source=/dev/null
   . "$recipe/path.sh"
+  find_runner
   mkdir -p "$exp"
-  # The lock lasts while this script or any of its jobs is alive, however they end.
+  lock_experiment
+}
+
+# The lock lasts while this script or any local job of it is alive, however they end. Those of a run that was just
+# killed take a moment to go. Its Slurm jobs live on, and are cancelled here.
+lock_experiment() {
   exec 9>>"$exp/.lock"
-  "$ISOGLOSS_PYTHON" -c 'import fcntl; fcntl.flock(9, fcntl.LOCK_EX | fcntl.LOCK_NB)' 2>/dev/null ||
-    die "another run is using $exp: wait for it, or choose another --exp"
+  "$ISOGLOSS_PYTHON" -c 'import fcntl, os, signal
+signal.signal(signal.SIGALRM, lambda *_: os._exit(1))
+signal.alarm(2)
+fcntl.flock(9, fcntl.LOCK_EX)' || die "another run is using $exp: wait for it, or choose another --exp"
+  export ISOGLOSS_SLURM_MARKER=$exp/log/slurm.name
+  [ ! -f "$ISOGLOSS_SLURM_MARKER" ] || "$ISOGLOSS_PYTHON" "$ISOGLOSS_ROOT/utils/slurm.py" --cancel "$ISOGLOSS_SLURM_MARKER"
 }
 
 remember_corpus() {
-  [ -z "$chosen_corpus" ] || [ "$(cat "$exp/corpus.path" 2>/dev/null)" = "$chosen_corpus" ] || printf '%s\n' "$chosen_corpus" >"$exp/corpus.path"
+  [ -n "$chosen_corpus" ] && [ "$(cat "$exp/corpus.path" 2>/dev/null)" != "$chosen_corpus" ] || return 0
+  printf '%s\n' "$chosen_corpus" >"$exp/.corpus.path.partial"
+  mv "$exp/.corpus.path.partial" "$exp/corpus.path"
 }
 
 # Listing is quick and changes no file unless the corpus has changed, so every run does it.
 list_corpus() {
-  OPENBLAS_NUM_THREADS=1 "$ISOGLOSS_PYTHON" "$recipe/local/$prepare" --by-gender="${by_gender:-false}" "$(absolute "$1")" "$2"
+  OPENBLAS_NUM_THREADS=1 "$ISOGLOSS_PYTHON" "$recipe/local/$prepare" --by-gender="${by_gender:-false}" --classes="$3" \
+    --transcripts="${transcripts:-false}" "$(absolute "$1")" "$2"
 }
 
 # start_experiment PROGRAM WORD... lists the corpora, and hands the settings over.
 start_experiment() {
   local number tests=()
-  list_corpus "$corpus" "$exp/corpus"
+  list_corpus "$corpus" "$exp/corpus" "${classes:-}"
   for ((number = 1; number <= ${#test_corpus[@]}; number++)); do
-    list_corpus "${test_corpus[number - 1]}" "$exp/test/$number/corpus"
+    list_corpus "${test_corpus[number - 1]}" "$exp/test/$number/corpus" all
     tests+=("--test-corpus=$(absolute "${test_corpus[number - 1]}")")
   done
   run_here "$1" ${tests[@]+"${tests[@]}"} --stage="${stage:--1}" --seed="$seed" --folds="$folds" \
+    --kaldi-stages="$kaldi_stages" --whisper-folder="${whisper_folder:+$(absolute "$whisper_folder")}" \
     --sample-rate="$sample_rate" "$exp" "${@:2}"
   remember_corpus
 }
@@ -78,15 +88,22 @@ summarise() {
 # run_stage NUMBER TITLE runs the stage's out-of-date jobs, a wave at a time.
 run_stage() {
   [ "$1" -ge "${stage:-0}" ] && [ "$1" -le "$stop_stage" ] || return 0
-  local wave=0 count total=0 started=$SECONDS answer queue=$exp/log/queue
+  local wave count gpus total=0 started=$SECONDS answer pending=$exp/log/pending
   echo "Stage $1: $2"
   while true; do
-    answer=$(run_here queue-jobs.py --after="$wave" "$exp" "$1")
-    wave=${answer% *} count=${answer#* }
+    answer=$(run_here queue-jobs.py --after="${wave:-0}" "$exp" "$1")
+    read -r wave count gpus <<<"$answer"
     [ "$count" != 0 ] || break
-    ISOGLOSS_PROGRESS_LABEL="  stage $1" dispatch "JOB=1:$count" "$queue/JOB/job.log" bash "$(shell_word "$queue")/JOB/job.sh"
-    sed -n 's/^[a-z-]*\.py: warning: /  warning: /p' "$queue"/*/job.log >&2
-    rm -r "$queue"
+    find_runner
+    [ "$gpus" = 0 ] || runner+=(--gpu "$gpus")
+    # Kaldi's cluster runners look for path.sh and conf/ in the current folder. Jobs go back to the caller's.
+    pushd "$recipe" >/dev/null || exit
+    ISOGLOSS_PROGRESS_LABEL="  stage $1" OPENBLAS_NUM_THREADS=1 "${runner[@]}" "JOB=1:$count" "$pending/job.JOB.log" \
+      bash "$(shell_word "$pending")/job.JOB.sh"
+    popd >/dev/null || exit
+    sed -n 's/^[a-z-]*\.py: warning: /  warning: /p' "$pending"/job.*.log >&2
+    sed -n 's/^[a-z-]*\.py: \(Kaldi has no counterpart\)/  \1/p' "$pending"/job.*.log | sort -u >&2
+    rm -r "$pending"
     total=$((total + count))
   done
   if [ $total = 0 ]; then echo "  up to date"; else echo "  $total job(s) in $((SECONDS - started)) s"; fi

@@ -2,6 +2,10 @@
 # Running programs through $cmd, which joins its words and hands them to a shell. The caller sets cmd and nj.
 # shellcheck disable=SC2154
 
+absolute() {
+  case $1 in /*) printf %s "$1" ;; *) printf %s "$PWD/$1" ;; esac
+}
+
 # A word that reaches the program unchanged. It has no spaces, so no runner quotes it again.
 shell_word() {
   local word=${1//\\/\\\\}
@@ -10,15 +14,26 @@ shell_word() {
   printf "\$'%s'" "${word// /\\x20}"
 }
 
-# dispatch [JOB=1:N] LOG WORD...
-dispatch() {
-  local runner
+# Sets `runner` to the words of $cmd. A relative path is the caller's, or else the recipe's.
+find_runner() {
+  local found
   read -r -a runner <<<"$cmd"
-  case ${runner[0]:-run.py} in
-    run.py | utils/run.py) runner=("$ISOGLOSS_PYTHON" "$ISOGLOSS_ROOT/utils/run.py" "${runner[@]:1}") ;;
-    *) command -v "${runner[0]}" >/dev/null || die "--cmd names ${runner[0]}, which is not on the PATH" ;;
+  case ${runner[0]:=run.py} in
+    run.py | utils/run.py | slurm.py | utils/slurm.py)
+      runner=("$ISOGLOSS_PYTHON" "$ISOGLOSS_ROOT/utils/${runner[0]#utils/}" "${runner[@]:1}")
+      ;;
+    *)
+      found=$(command -v "${runner[0]}" || command -v "${recipe:-.}/${runner[0]}") ||
+        die "--cmd names ${runner[0]}, which is not on the PATH"
+      runner[0]=$(absolute "$found")
+      ;;
   esac
   [ "$nj" = 0 ] || runner+=(--max-jobs-run "$nj")
+}
+
+# dispatch [OPTION VALUE]... [JOB=1:N] LOG WORD...
+dispatch() {
+  find_runner
   OPENBLAS_NUM_THREADS=1 "${runner[@]}" "$@"
 }
 

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import linalg
 
-from isogloss.arrays import Array
+from isogloss.arrays import MOST_FOR_GRAM, Array
 from isogloss.backends.affine import affine
 from isogloss.errors import InputError
 
@@ -44,6 +44,18 @@ def span_coordinates(vectors: Array) -> tuple[Array, Array]:
     kept = values >= values[-1] * 1e-7
     roots = np.sqrt(np.maximum(values[kept], 1e-30))
     return axes[:, kept] * roots, (axes[:, kept] / roots).T
+
+
+def principal_axes(centred: Array, count: int, seed: int) -> tuple[Array, Array]:
+    """Up to `count` unit rows, and the variance along each."""
+    if len(centred) > MOST_FOR_GRAM:
+        from sklearn.utils.extmath import randomized_svd
+
+        _, lengths, axes = randomized_svd(centred, min(count, *centred.shape), n_iter=3, random_state=seed)
+        return axes, lengths**2 / len(centred)
+    coordinates, mixture = span_coordinates(centred)
+    kept = slice(None, -min(count, len(centred) - 1) - 1, -1)
+    return mixture[kept].astype(centred.dtype) @ centred, coordinates.var(axis=0)[kept].clip(1e-30)
 
 
 def kaldi_lda(vectors: Array, classes: Array, dim: int, total_share: float) -> Array:

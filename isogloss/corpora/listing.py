@@ -3,13 +3,14 @@
 import logging
 from argparse import Namespace
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from isogloss.corpora import (
     abi1,
     common_voice,
+    cslu_fae,
     folders,
     kaldi_dir,
     openslr83,
@@ -18,8 +19,9 @@ from isogloss.corpora import (
     timit,
     wsjcam0,
 )
-from isogloss.corpora.entries import Entry, data_from, labelled_by_gender
-from isogloss.errors import InputError
+from isogloss.corpora.entries import Entry, data_from, label, labelled_by_gender
+from isogloss.corpora.transcripts import beside, listed_or_beside
+from isogloss.errors import InputError, some_of
 from isogloss.kaldi.data_dir import DataDir
 from isogloss.kaldi.options import Program
 
@@ -34,6 +36,8 @@ class Corpus:
     expected: str = ""
     fewest_speakers: int = 0  # these corpora have a long tail of classes too small to learn
     regions: dict[str, str] = field(default_factory=dict)
+    usual_classes: tuple[str, ...] = ()  # those kept unless others are asked for
+    transcript: Callable[[Entry], str] = listed_or_beside  # in some corpora, an entry's text only names the passage
 
 
 # In the order in which they are tried.
@@ -42,18 +46,31 @@ ARCHIVE = Corpus(
     "speakers_all.csv beside recordings/",
     speech_accent_archive.entries,
     fewest_speakers=20,
+    transcript=lambda _: speech_accent_archive.PARAGRAPH,
 )
 COMMON_VOICE = Corpus("Common Voice", "validated.tsv beside clips/", common_voice.entries, fewest_speakers=20)
 ABI1 = Corpus(
-    "ABI-1", "accents/brm_001/female/alw001/shortpassagea_CT.wav", abi1.entries, "285 and 855", regions=abi1.REGION_OF
+    "ABI-1",
+    "accents/brm_001/female/alw001/shortpassagea_CT.wav",
+    abi1.entries,
+    "285 and 855",
+    regions=abi1.REGION_OF,
+    transcript=beside,
 )
-TIMIT = Corpus("TIMIT", "train/dr1/fcjf0/sa1.wav", timit.entries, "630 and 6300")
+TIMIT = Corpus("TIMIT", "train/dr1/fcjf0/sa1.wav", timit.entries, "630 and 6300", transcript=beside)
 OPENSLR83 = Corpus("OpenSLR 83", "wef_12484_01482829612.wav", openslr83.entries, "120 and 17877")
 WSJCAM0 = Corpus("WSJCAM0", "si_tr/c02/c02c0201.wv1", wsjcam0.entries, "140 speakers")
+CSLU_FAE = Corpus(
+    "CSLU Foreign Accented English",
+    "FAR00100.wav",
+    cslu_fae.entries,
+    "4925 utterances",
+    usual_classes=cslu_fae.REPORTED,
+)
 FOLDERS = Corpus(
     "a folder of recordings", "labels.csv, wav.scp, or folders accent/speaker/ of audio files", folders.entries
 )
-_ALL = (ARCHIVE, COMMON_VOICE, ABI1, TIMIT, OPENSLR83, WSJCAM0, FOLDERS)
+_ALL = (ARCHIVE, COMMON_VOICE, ABI1, TIMIT, OPENSLR83, WSJCAM0, CSLU_FAE, FOLDERS)
 
 
 def sheet_at(path: Path) -> Path | None:
@@ -61,10 +78,12 @@ def sheet_at(path: Path) -> Path | None:
     return sheets[0] if sheets and sheets[0].name != speech_accent_archive.SHEET else None
 
 
-def _own_listing(path: Path, by_gender: bool) -> DataDir | None:
+def _own_listing(path: Path, by_gender: bool, transcripts: bool) -> DataDir | None:
     """What every recipe accepts in place of its own corpus: a sheet or a Kaldi data directory."""
     if listed := sheet_at(path):
-        entries = sheet.entries(listed, by_gender)
+        entries: Iterable[Entry] = sheet.entries(listed, by_gender)
+        if transcripts:
+            entries = (replace(entry, text=listed_or_beside(entry)) for entry in entries)
         if not (data := data_from(labelled_by_gender(entries) if by_gender else entries)).wav:
             raise InputError(f"{listed} lists no recordings: add a row for each, under the header")
         return data
@@ -77,30 +96,61 @@ def _own_listing(path: Path, by_gender: bool) -> DataDir | None:
 
 def _without_small_classes(data: DataDir, fewest: int) -> DataDir:
     sizes = Counter(data.spk2lang().values())
-    large = {label for label, size in sizes.items() if size >= fewest}
+    large = {name for name, size in sizes.items() if size >= fewest}
     # An extract of the corpus may have no large classes, and is then taken as it is.
     if len(large) < 2 or len(large) == len(sizes):
         return data
     log.info("leaving out %d classes that have fewer than %d speakers", len(sizes) - len(large), fewest)
-    return data.subset(utterance for utterance, label in data.utt2lang.items() if label in large)
+    return data.subset(utterance for utterance, name in data.utt2lang.items() if name in large)
 
 
-def list_corpus(path: Path, kind: Corpus | None = None, by_gender: bool = False) -> DataDir:
+def _usual_ones(entries: list[Entry], usual: Sequence[str]) -> list[Entry]:
+    """An extract of the corpus that lacks one of them is taken whole."""
+    if not set(usual) < {entry.accent for entry in entries}:
+        return entries
+    log.info("keeping %s, as published; --classes all keeps every class", some_of(usual))
+    return [entry for entry in entries if entry.accent in usual]
+
+
+def _with_classes(data: DataDir, wanted: Sequence[str]) -> DataDir:
+    if unknown := sorted(set(wanted) - set(data.classes())):
+        raise InputError(
+            f"the corpus has no class {some_of(unknown)}: give --classes all, or some of {some_of(data.classes(), 30)}"
+        )
+    return data.subset(utterance for utterance, name in data.utt2lang.items() if name in wanted)
+
+
+def list_corpus(
+    path: Path,
+    kind: Corpus | None = None,
+    by_gender: bool = False,
+    classes: Sequence[str] = (),
+    transcripts: bool = False,
+) -> DataDir:
     """The corpus at `path`: a sheet, a data directory, or else one of `kind`, which by default is found by looking."""
     if not path.exists():
         raise InputError(f"{path} does not exist: give --corpus a labels.csv or a corpus's folder")
-    data, expected = _own_listing(path, by_gender), ""
+    data, expected, named = (
+        _own_listing(path, by_gender, transcripts),
+        "",
+        [label(name) for name in classes if label(name) != "all"],
+    )
     for corpus in () if data else (kind,) if kind else _ALL:
         entries = corpus.entries(path.parent if path.is_file() else path)
+        if transcripts:
+            entries = [replace(entry, text=corpus.transcript(entry)) for entry in entries]
         if by_gender:  # the thesis deals all of TIMIT's speakers, whatever the corpus's own split
             entries = labelled_by_gender(replace(entry, fold="") for entry in entries)
+        elif corpus.usual_classes and not classes:
+            entries = _usual_ones(list(entries), corpus.usual_classes)
         if (found := data_from(entries)).wav:
-            data, expected = _without_small_classes(found, corpus.fewest_speakers), corpus.expected
-            data.lang2region = {label: region for label, region in corpus.regions.items() if label in data.classes()}
+            data, expected = _without_small_classes(found, 0 if named else corpus.fewest_speakers), corpus.expected
+            data.lang2region = {name: region for name, region in corpus.regions.items() if name in data.classes()}
             break
     if not data:
         wanted = kind or FOLDERS
         raise InputError(f"{path} does not look like {wanted.title}: expected {wanted.example}")
+    data = _with_classes(data, named) if named else data
     counts = (
         len(data.spk2utt()),
         len(data.utt2spk),
@@ -115,12 +165,15 @@ def preparing_program(description: str | None, kind: Corpus | None) -> tuple[Pro
     """The program of a script in `local/`."""
     program = Program(description)
     program.option("by-gender", False, "make the gender the class, in place of the accent")
+    program.option("classes", "", "the classes to keep, or all; by default, those usual for the corpus")
+    program.option("transcripts", False, "put the words spoken in text, where it would only name the passage")
     program.argument("corpus", "the corpus; a labels.csv or a Kaldi data directory is taken too", type=Path)
     program.argument("data", "the data directory to write", type=Path)
 
     def main(options: Namespace) -> None:
         if options.data.resolve() == options.corpus.resolve():
             raise InputError(f"{options.corpus} is the corpus, and would be overwritten: write to another directory")
-        list_corpus(options.corpus, kind, options.by_gender).write(options.data)
+        classes = options.classes.replace(",", " ").split()
+        list_corpus(options.corpus, kind, options.by_gender, classes, options.transcripts).write(options.data)
 
     return program, main

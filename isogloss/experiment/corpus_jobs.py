@@ -1,55 +1,64 @@
 """What every recipe does with its corpora: stage 0, and the shards that stage 1 works on."""
 
 import math
+from collections.abc import Iterable
 from pathlib import Path
 
 from isogloss.arrays import blocks
+from isogloss.errors import InputError
 from isogloss.experiment.features import shard_list
 from isogloss.experiment.jobs import Job, Waves, option_words
 from isogloss.experiment.layout import Layout, data_files
 from isogloss.experiment.preparation import read_inventory
 from isogloss.experiment.settings import CommonSettings
 from isogloss.kaldi.data_dir import DataDir
+from isogloss.links.base import Link
+from isogloss.links.whisper import Whisper
+from isogloss.whisper.weights import OWN, WHISPER_FILES, encoder_folder
 
 _SECONDS_PER_SHARD = 1800
 
 
-def preparation_jobs(layout: Layout, settings: CommonSettings) -> Waves:
-    corpora = {"corpus": layout} | {
-        f"test{number}": layout.test(number) for number in range(1, len(settings.test_corpora) + 1)
-    }
-    yield [
+def _tests(layout: Layout, settings: CommonSettings) -> dict[str, Layout]:
+    return {f"test{number}": layout.test(number) for number in range(1, len(settings.test_corpora) + 1)}
+
+
+def inspection_jobs(layout: Layout, settings: CommonSettings) -> list[Job]:
+    return [
         Job(
             f"inspect/{name}",
             ["inspect-audio.py", each.corpus, each.inventory],
             data_files(each.corpus, "wav.scp", "segments"),
             [each.inventory],
         )
-        for name, each in corpora.items()
+        for name, each in ({"corpus": layout} | _tests(layout, settings)).items()
     ]
-    options = option_words(folds=settings.folds, seed=settings.seed, sample_rate=settings.sample_rate)
-    outputs = [
-        *data_files(layout.data, "wav.scp", "utt2spk", "spk2utt", "utt2lang", "spk2fold"),
-        layout.rate_file,
-        layout.classes_file,
-    ]
-    yield [
-        Job(
-            "folds",
-            ["prepare-data.py", *options, layout.root],
-            [*data_files(layout.corpus), layout.inventory],
-            outputs,
-        )
-    ] + [
+
+
+def checking_jobs(layout: Layout, settings: CommonSettings) -> list[Job]:
+    return [
         Job(
             f"apart/{name}",
             ["check-test-corpus.py", layout.root, test.root],
             [*data_files(layout.corpus), *data_files(test.corpus), layout.inventory, test.inventory],
             [],
         )
-        for name, test in corpora.items()
-        if test is not layout
+        for name, test in _tests(layout, settings).items()
     ]
+
+
+def preparation_jobs(layout: Layout, settings: CommonSettings) -> Waves:
+    yield inspection_jobs(layout, settings)
+    options = option_words(folds=settings.folds, seed=settings.seed, sample_rate=settings.sample_rate)
+    outputs = [
+        *data_files(layout.data, "wav.scp", "utt2spk", "spk2utt", "utt2lang", "spk2fold"),
+        layout.rate_file,
+        layout.classes_file,
+    ]
+    folds = Job(
+        "folds", ["prepare-data.py", *options, layout.root], [*data_files(layout.corpus), layout.inventory], outputs
+    )
+    yield [folds, *checking_jobs(layout, settings)]
 
 
 def write_shards(layout: Layout, data: DataDir) -> list[Path]:
@@ -62,3 +71,25 @@ def write_shards(layout: Layout, data: DataDir) -> list[Path]:
         shards.append(shard_list(layout, number))
         data.audio_only(utterance for recording in recordings[part] for utterance, _ in recording).write(shards[-1])
     return shards
+
+
+def encoder_jobs(layout: Layout, settings: CommonSettings, links: Iterable[Link]) -> list[Job]:
+    """A job for each Whisper encoder in use, which fetches the layers needed. No later job needs the network."""
+    depths: dict[str, int] = {}
+    for link in links:
+        if isinstance(link, Whisper):
+            depths[link.size] = max(link.layer, depths.get(link.size, 0))
+    folder = settings.whisper_folder
+    if OWN in depths and not folder:
+        raise InputError(f"whisper-{OWN} stands for your own weights: name their folder with --whisper-folder")
+    if len(depths) > 1 and folder:
+        raise InputError(f"--whisper-folder is one encoder, and the systems use {len(depths)}: {', '.join(depths)}")
+    return [
+        Job(
+            f"fetch/whisper-{size}",
+            ["fetch-whisper.py", *option_words(folder=folder, layers=depth), size, layout.root / encoder_folder(size)],
+            [Path(folder, name) for name in WHISPER_FILES if folder],
+            [layout.root / encoder_folder(size) / name for name in WHISPER_FILES],
+        )
+        for size, depth in depths.items()
+    ]

@@ -3,28 +3,43 @@
 import logging
 import shutil
 from itertools import islice
+from typing import Any
 
+from isogloss.devices import device_named, require_device
 from isogloss.errors import InputError, some_of
 from isogloss.experiment.jobs import Records
 from isogloss.experiment.layout import Layout
 from isogloss.experiment.plan import LAST_STAGE, Plan
 from isogloss.experiment.settings import CommonSettings, Settings, systems_within, task_of
-from isogloss.gender.plan import GenderPlan
-from isogloss.gender.settings import GenderSettings
+from isogloss.swap.binaries import require_stages
 
 log = logging.getLogger(__name__)
 
 _USUAL_HIGHEST_RATE = 48000
 
 
-def _plan(layout: Layout) -> Plan | GenderPlan:
-    return GenderPlan(layout) if task_of(layout.settings) == GenderSettings.task else Plan(layout)
+def _plan(layout: Layout) -> Any:
+    """Each task's modules are imported only for its own runs."""
+    if (task := task_of(layout.settings)) == "gender":
+        from isogloss.gender.plan import GenderPlan
+
+        return GenderPlan(layout)
+    if task == "recognition":
+        from isogloss.asr.plan import AsrPlan
+
+        return AsrPlan(layout)
+    return Plan(layout)
 
 
-def start(layout: Layout, settings: CommonSettings, forced: int) -> None:
-    """Stores the settings. With a stage to force, checks the stages before it, and forgets it and those after."""
+def start(layout: Layout, settings: CommonSettings, forced: int, local: bool = False) -> None:
+    """Stores the settings. With a stage to force, checks the stages before it, and forgets it and those after.
+
+    If jobs are `local`, this machine must have their device.
+    """
     if isinstance(settings, Settings):  # a misspelt system fails before any work
-        systems_within(settings.systems, max(settings.sample_rate, _USUAL_HIGHEST_RATE))
+        settings.check_systems(max(settings.sample_rate, _USUAL_HIGHEST_RATE))
+    require_stages(settings.kaldi_stages)
+    (device_named if local else require_device)(settings.device)
     settings.write(layout.settings)
     if forced < 0:
         return
@@ -43,8 +58,8 @@ def start(layout: Layout, settings: CommonSettings, forced: int) -> None:
         shutil.rmtree(layout.logs(stage), ignore_errors=True)
 
 
-def queue_next(layout: Layout, stage: int, done: int) -> tuple[int, int]:
-    """Queues the first wave after the first `done` that has work. Returns its number and its jobs, or 0 jobs."""
+def queue_next(layout: Layout, stage: int, done: int) -> tuple[int, int, int]:
+    """Queues the first wave after the first `done` that has work. Returns its number, jobs and GPUs a job."""
     plan, records = _plan(layout), Records(layout, stage)
     if stage == 1 and not done and isinstance(plan, Plan):
         kept = set(systems_within(plan.settings.systems, layout.rate()))
@@ -56,7 +71,7 @@ def queue_next(layout: Layout, stage: int, done: int) -> tuple[int, int]:
             )
     for number, wave in islice(enumerate(plan.waves(stage), 1), done, None):
         if stale := records.stale(wave):
-            records.enqueue(stale)
-            return number, len(stale)
+            records.enqueue(stale, plan.settings.device)
+            return number, len(stale), int(plan.settings.device == "cuda" and any(job.on_device for job in stale))
     records.save_checksums()
-    return done, 0
+    return done, 0, 0

@@ -1,6 +1,5 @@
 """The end of stage 7: calibrate the chosen systems, and write them out as a model."""
 
-import shutil
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -14,12 +13,13 @@ from isogloss.evaluation.protocols import FULL, NON_SPEECH, Protocol
 from isogloss.experiment.layout import SplitDir
 from isogloss.experiment.preparation import read_inventory
 from isogloss.experiment.votes import Experiment, Votes
-from isogloss.files import replaced_directory, write_text
+from isogloss.files import copy_file, replaced_directory, write_text
 from isogloss.fusion.calibration import Calibration, conditions
 from isogloss.fusion.selection import FUSION, Fusion
 from isogloss.links.front_ends import FrontEnd
 from isogloss.model import DESCRIPTION
 from isogloss.report.card import model_card
+from isogloss.whisper.weights import encoder_sources
 
 
 def _evidence(votes: Votes, fusion: Fusion) -> tuple[Array, Array]:
@@ -68,15 +68,17 @@ def export_model(experiment: Experiment, protocols: Sequence[Protocol]) -> None:
     nodes = layout.tree(fusion.weights).nodes.values()
     used = max(node.link.top for node in nodes if isinstance(node.link, FrontEnd))
     reached = float(np.percentile([facts.bandwidth for facts in heard], 10))
-    model = AccentModel(experiment.classes, layout.rate(), min(used, reached), fusion, calibration)
+    pretrained = layout.pretrained_files(nodes)
+    encoders = encoder_sources(pretrained)
+    model = AccentModel(experiment.classes, layout.rate(), min(used, reached), fusion, calibration, encoders)
 
     hours = sum(facts.seconds for facts in heard) / 3600
     card = model_card(model, experiment, hours, _calibration_errors(experiment, speech, fusion))
     split = SplitDir(layout, FULL, ALL)
     with replaced_directory(layout.model) as directory:
         for source in split.model_files(nodes):
-            target = directory / source.relative_to(split.path)
-            target.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(source, target)
+            copy_file(source, directory / source.relative_to(split.path))
+        for source in pretrained:
+            copy_file(source, directory / source.relative_to(layout.root))
         write_text(directory / DESCRIPTION, model.description())
         write_text(directory / "README.md", card)

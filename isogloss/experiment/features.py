@@ -1,8 +1,11 @@
 """Stage 1, and the reading of its frames by later stages."""
 
-from collections.abc import Iterator, Sequence
+import copy
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
+from itertools import product
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
@@ -14,15 +17,18 @@ from isogloss.experiment.preparation import read_inventory, report_losses
 from isogloss.features.recording import SHIFT_SECONDS, Recording
 from isogloss.files import write_text
 from isogloss.kaldi.data_dir import DataDir
-from isogloss.kaldi.tables import checked, open_table, write_archive
+from isogloss.kaldi.objects import ObjectWriter
+from isogloss.kaldi.tables import COMPRESSED, checked, open_table, write_archive
 from isogloss.kaldi.text_tables import format_pairs, read_pairs
 from isogloss.kaldi.utterances import map_utterances
 from isogloss.kaldi.voiced import speech_mask
 from isogloss.links.base import Frames
-from isogloss.links.chain import Node
+from isogloss.links.chain import Node, apply_families, open_front_ends
+from isogloss.links.front_ends import FrontEnd
 from isogloss.parallel import ordered_map
+from isogloss.swap import front_ends as swap
 
-TABLES = ("feats", "vad")
+Result = TypeVar("Result")
 
 
 def shard_list(layout: Layout, shard: int) -> Path:
@@ -38,39 +44,50 @@ def shard_seconds(layout: Layout, view: str, shard: int) -> Path:
     return shard_list(layout, shard) / f"utt2speech.{view}"
 
 
-def compute_shard(layout: Layout, shard: int, views: Sequence[str], front_ends: Sequence[str]) -> None:
+def front_end(node: Node) -> FrontEnd:
+    link = node.lineage[0].link
+    assert isinstance(link, FrontEnd)
+    return link
+
+
+def compute_shard(layout: Layout, shard: int, views: Sequence[str], front_ends: Sequence[str], kaldi: bool) -> None:
     """Decodes each recording once, for all views and front ends."""
     nodes, rate = layout.tree(front_ends).ends, layout.rate()
+    swapped = swap.with_counterparts(nodes) if kaldi else []
+    own = open_front_ends([node for node in nodes if node not in swapped], layout.root)
 
-    def analysed(audio: Audio) -> list[tuple[str, int, float, list[Frames]]]:
+    def analysed(audio: Audio) -> list[tuple[str, int, Recording, dict[Node, Frames]]]:
         whole = Recording(audio.samples, rate)
         return [
-            (view, number, piece.speech.sum() * SHIFT_SECONDS, [node.link.apply(piece) for node in nodes])
+            (view, number, piece, apply_families(own, piece))
             for view in (views if whole.has_speech else ())
             for number, piece in enumerate(VIEWS[view](whole))
             if piece.has_speech
         ]
 
+    def pieces() -> Iterator[tuple[tuple[str, str], Recording, dict[Node, Frames]]]:
+        for utterance, found in map_utterances(DataDir.read(shard_list(layout, shard)), analysed, rate):
+            if isinstance(found, InputError):
+                raise InputError(f"{utterance}: {found}")
+            yield from (((view, piece_key(view, utterance, number)), *rest) for view, number, *rest in found)  # type: ignore[misc]
+
     seconds: dict[str, dict[str, str]] = {view: {} for view in views}
     with ExitStack() as stack:
-        paths = {
-            (view, name, table): shard_table(layout, view, name, table, shard)
-            for view in views
-            for name in front_ends
-            for table in TABLES
-        }
-        writers = {
-            place: stack.enter_context(write_archive(path.with_suffix(".ark"), path)) for place, path in paths.items()
-        }
-        for utterance, pieces in map_utterances(DataDir.read(shard_list(layout, shard)), analysed, rate):
-            if isinstance(pieces, InputError):
-                raise InputError(f"{utterance}: {pieces}")
-            for view, number, length, features in pieces:
-                key = piece_key(view, utterance, number)
-                seconds[view][key] = f"{length:.3f}"
-                for name, frames in zip(front_ends, features, strict=True):
-                    writers[view, name, "feats"](key, frames.values)
-                    writers[view, name, "vad"](key, frames.speech)
+        writers = {}
+        for view, node in product(views, nodes):
+            for table in front_end(node).tables:
+                path = shard_table(layout, view, node.name, table, shard)
+                encode = COMPRESSED if front_end(node).compressed else ObjectWriter.array
+                writers[view, node, table] = stack.enter_context(
+                    write_archive(path.with_suffix(".ark"), path, encode=encode)
+                )
+        for (view, key), piece, features in swap.added(swapped, pieces(), shard_list(layout, shard)):
+            seconds[view][key] = f"{piece.speech.sum() * SHIFT_SECONDS:.3f}"
+            for node, frames in features.items():
+                for table, values in zip(
+                    front_end(node).tables, (frames.values, frames.speech, frames.pitch), strict=False
+                ):
+                    writers[view, node, table](key, values)
     for view in views:
         write_text(shard_seconds(layout, view, shard), format_pairs(seconds[view]))
 
@@ -92,26 +109,41 @@ def join_shards(layout: Layout, shards: int, views: Sequence[str], front_ends: S
         write_text(
             layout.speech_seconds(view), format_pairs(joined(shard_seconds(layout, view, shard) for shard in numbers))
         )
-        for name in front_ends:
-            for table in TABLES:
-                entries = joined(shard_table(layout, view, name, table, shard) for shard in numbers)
-                write_text(layout.features(view, name) / f"{table}.scp", format_pairs(entries))
+        for node in layout.tree(front_ends).ends:
+            for table in front_end(node).tables:
+                entries = joined(shard_table(layout, view, node.name, table, shard) for shard in numbers)
+                write_text(layout.features(view, node.name) / f"{table}.scp", format_pairs(entries))
 
 
 class FrameSource:
     """Pieces' frames as they leave `node`. They are read and transformed on each pass, so none stay in memory."""
 
     def __init__(self, layout: Layout, view: str, node: Node, keys: Sequence[str]) -> None:
-        front_end, *self._transforms = node.lineage
-        self._folder = layout.features(view, front_end.name)
-        self._features, self._vad = (open_table(f"scp:{self._folder / table}.scp") for table in TABLES)
+        first, *self._transforms = node.frames.lineage
+        self._folder = layout.features(view, first.name)
+        self._features, self._vad, *self._pitch = (
+            open_table(f"scp:{self._folder / table}.scp") for table in front_end(first).tables
+        )
         self._keys = keys
+
+    def subset(self, places: Iterable[int]) -> "FrameSource":
+        other = copy.copy(self)
+        other._keys = [self._keys[place] for place in places]
+        return other
+
+    def spread(self, most: int) -> "FrameSource":
+        """Up to `most` of the pieces, evenly spaced."""
+        return self.subset(range(0, len(self), 1 + (len(self) - 1) // most))
+
+    def map(self, function: Callable[[Frames], Result]) -> Iterator[Result]:
+        """`function` of each piece, on the thread that read it."""
+        return ordered_map(lambda key: function(self._frames(key)), self._keys)
 
     def _frames(self, key: str) -> Frames:
         if key not in self._features:
             raise InputError(f"{self._folder / 'feats.scp'} lacks {key}: add it, or run again with --stage 1")
         values = checked(key, self._features[key], 2).astype(np.float32, copy=False)
-        frames = Frames(values, speech_mask(key, values, self._vad))
+        frames = Frames(values, speech_mask(key, values, self._vad), *(table[key] for table in self._pitch))
         if not frames.speech.any():
             raise InputError(f"{self._folder / 'vad.scp'} gives {key} no speech: mend it, or run again with --stage 1")
         for node in self._transforms:

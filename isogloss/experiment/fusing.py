@@ -29,9 +29,18 @@ def _projection(system: Node) -> str:
     return next((node for node in system.lineage if isinstance(node.link, Projection)), system).link.kind
 
 
-def choose_members(experiment: Experiment, protocol: Protocol, target: str, settings: FusionSettings) -> None:
-    systems, votes = experiment.layout.tree().ends, experiment.for_choosing(protocol, target)
-    rows = Chooser(votes.scores(systems), votes.truth, votes.speakers, settings).rows(
+def choose_members(
+    experiment: Experiment, protocol: Protocol, target: str, settings: FusionSettings, judges: Sequence[Protocol]
+) -> None:
+    """`judges` are the protocols whose votes count."""
+    systems, polls = experiment.layout.tree().ends, [experiment.for_choosing(judge, target) for judge in judges]
+    parts = [votes.scores(systems) for votes in polls]
+    scores = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    truth, speakers = (
+        np.concatenate([votes.truth for votes in polls]),
+        np.concatenate([votes.speakers for votes in polls]),
+    )
+    rows = Chooser(scores, truth, speakers, settings).rows(
         {node.name: _projection(node) for node in systems if not node.transductive},
         [node.name for node in systems if node.transductive],
     )

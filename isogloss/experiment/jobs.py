@@ -12,6 +12,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from isogloss.devices import DEVICE_VARIABLE
 from isogloss.experiment.layout import Layout
 from isogloss.files import read_json, to_json, update_text, write_text
 from isogloss.installation import RESOURCES
@@ -27,6 +28,7 @@ class Job:
     inputs: Sequence[Path]  # an scp file stands for the files that it names too
     outputs: Sequence[Path]
     cost: float = 0.0  # costlier jobs start first, so that no core idles at the end
+    on_device: bool = False  # whether --device applies to it
 
 
 Waves = Iterator[list[Job]]
@@ -98,28 +100,31 @@ class Records:
     def save_checksums(self) -> None:
         update_text(self._cache_file, to_json(dict(sorted(self._own.items()))))
 
-    def enqueue(self, jobs: Iterable[Job]) -> None:
-        """Gives each job a script, and a number under `log/queue` by which `$cmd JOB=1:N` reaches it."""
+    def enqueue(self, jobs: Iterable[Job], device: str) -> None:
+        """Gives each job a script, and a number under `log/pending` by which `$cmd JOB=1:N` reaches it."""
         self.save_checksums()
-        queue = self._layout.root / "log" / "queue"
+        queue = self._layout.root / "log" / "pending"
         shutil.rmtree(queue, ignore_errors=True)
         queue.mkdir(parents=True)
         for number, job in enumerate(sorted(jobs, key=lambda job: -job.cost), 1):
             folder = self._directory / job.name
             (folder / "record.json").unlink(missing_ok=True)
             write_text(folder / "pending.json", self._record(job))
-            write_text(folder / "job.sh", "\n".join(_script(job, folder)) + "\n")
-            (queue / str(number)).symlink_to(folder)
+            write_text(folder / "job.sh", "\n".join(_script(job, folder, device)) + "\n")
+            for kind in ("sh", "log"):
+                (queue / f"job.{number}.{kind}").symlink_to(folder / f"job.{kind}")
 
 
 def _is_index(path: Path) -> bool:
     return path.suffix == ".scp" and path.is_file()
 
 
-def _script(job: Job, folder: Path) -> Iterator[str]:
+def _script(job: Job, folder: Path, device: str) -> Iterator[str]:
     program, *words = map(str, job.command)
     yield "set -e"
+    yield shlex.join(["cd", str(Path.cwd())])
     yield "export OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 MKL_NUM_THREADS=1 VECLIB_MAXIMUM_THREADS=1"
     yield f"export {THREADS_VARIABLE}=${{{THREADS_VARIABLE}:-1}}"  # only run.py ever grants more
+    yield f"export {DEVICE_VARIABLE}={shlex.quote(device if job.on_device else 'cpu')}"
     yield shlex.join([sys.executable, str(RESOURCES / "bin" / program), *words])
     yield shlex.join(["mv", str(folder / "pending.json"), str(folder / "record.json")])

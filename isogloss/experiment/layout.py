@@ -11,7 +11,9 @@ from isogloss.kaldi.data_dir import FILES
 from isogloss.kaldi.text_tables import read_pairs
 from isogloss.links.base import Role
 from isogloss.links.chain import Node, Tree
-from isogloss.links.embeddings import Embedding
+from isogloss.links.embeddings import Embedding, OwnVectors
+from isogloss.links.front_ends import FrontEnd
+from isogloss.whisper.weights import WHISPER_FILES
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,19 @@ class Layout:
     @property
     def model(self) -> Path:
         return self.root / "model"
+
+    @property
+    def guessed_genders(self) -> Path:
+        return self.root / "feats" / "spk2gender"
+
+    @property
+    def own_vectors(self) -> Path:
+        """The user's vectors, once they are checked."""
+        return self.root / "vectors" / "vectors.scp"
+
+    def pretrained_files(self, nodes: Iterable[Node]) -> list[Path]:
+        folders = {node.link.pretrained for node in nodes if isinstance(node.link, FrontEnd)} - {""}
+        return [self.root / folder / name for folder in sorted(folders) for name in WHISPER_FILES]
 
     def test(self, number: int) -> "Layout":
         """A test corpus has a listing, an inventory and results of its own."""
@@ -134,6 +149,11 @@ class SplitDir:
         """The labels of the training pieces: the only ones that this split's jobs are given."""
         return self.path / "utt2lang"
 
+    @property
+    def speakers(self) -> Path:
+        """The speakers of the training pieces."""
+        return self.path / "utt2spk"
+
     def _tagged(self, stem: str, view: str, suffix: str) -> str:
         return f"{stem}.{suffix}" if view == self.view else f"{stem}.{view}.{suffix}"
 
@@ -149,7 +169,12 @@ class SplitDir:
     def vectors(self, node: Node, view: str) -> Path:
         embedding = node.ancestor(Role.EMBEDDING)
         assert isinstance(embedding.link, Embedding)
+        if isinstance(embedding.link, OwnVectors):
+            return self.layout.own_vectors
         return self.model(embedding) / self._tagged(embedding.link.table, view, "scp")
+
+    def statistics(self, node: Node, part: int) -> Path:
+        return self.model(node.ancestor(Role.UBM)) / f"statistics.{part}.ark"
 
     def novelty(self, node: Node, view: str) -> Path:
         return self.model(node.ancestor(Role.UBM)) / self._tagged("novelty", view, "ark")

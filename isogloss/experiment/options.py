@@ -3,6 +3,7 @@
 from argparse import Namespace
 from dataclasses import fields
 from pathlib import Path
+from typing import Any
 
 from isogloss.errors import InputError
 from isogloss.evaluation.protocols import FULL, VIEWS, Protocol, protocol_named
@@ -77,21 +78,34 @@ def add_shards(program: Program, name: str, meaning: str) -> None:
     program.option("views", FULL, "the views of each recording, with commas between")
     add_experiment(program, seed=False)
     program.argument(name, meaning, type=int)
-    program.argument("front_ends", "the front ends, such as fbank-40", nargs="+")
+    program.argument("front_ends", "the front ends, such as fbank-40", nargs="*")
 
 
 def add_start(program: Program, folds: int) -> None:
     program.option("stage", -1, "the first stage to force; -1 forces none")
     program.option("folds", folds, "folds to deal the speakers into, if the corpus has none", minimum=2)
     program.option("sample-rate", 16000, "the highest rate to work at, in Hz", minimum=8000)
+    program.option("kaldi-stages", "", "the stages that Kaldi's binaries run, with commas between")
+    program.option("whisper-folder", "", "a folder of Whisper weights, in place of a download")
+    program.option("device", "cpu", "where the large matrix products run")
     program.argument(
         "--test-corpus", "the path of a test corpus; give it once for each", action="append", default=[], metavar="PATH"
     )
     add_experiment(program)
 
 
-def common_from(options: Namespace) -> tuple[int, int, int, list[str]]:
-    return options.folds, options.seed, options.sample_rate, options.test_corpus
+def common_from(options: Namespace) -> dict[str, Any]:
+    if not set(names(options.kaldi_stages)) <= set("1234"):
+        raise InputError(f"--kaldi-stages takes some of 1,2,3,4, not {options.kaldi_stages}: Kaldi has no other stage")
+    return {
+        **{name: getattr(options, name) for name in ("folds", "seed", "sample_rate", "whisper_folder", "device")},
+        "test_corpora": options.test_corpus,
+        "kaldi_stages": sorted(set(map(int, names(options.kaldi_stages)))),
+    }
+
+
+def add_kaldi(program: Program) -> None:
+    program.option("kaldi", False, "run Kaldi's binaries wherever they have a counterpart")
 
 
 def sizes(text: str) -> list[int]:

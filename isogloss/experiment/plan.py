@@ -1,20 +1,25 @@
 """The jobs of each stage, in waves. A wave's jobs can run at once, and may read what earlier waves wrote."""
 
-from collections.abc import Callable, Iterable, Sequence
+import logging
+import shutil
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
 
 from isogloss.evaluation.folds import ALL, Split
-from isogloss.evaluation.protocols import FULL, Protocol
+from isogloss.evaluation.protocols import FULL, OTHER_WORDS, Protocol
 from isogloss.experiment import features, training_jobs
-from isogloss.experiment.corpus_jobs import preparation_jobs, write_shards
+from isogloss.experiment.corpus_jobs import encoder_jobs, preparation_jobs, write_shards
 from isogloss.experiment.jobs import Job, Waves, option_words
 from isogloss.experiment.layout import Layout, data_files
 from isogloss.experiment.scope import Scope
 from isogloss.fusion.selection import FUSION
 from isogloss.links.base import Role
 from isogloss.links.chain import Node
+from isogloss.links.embeddings import OwnVectors
+
+log = logging.getLogger(__name__)
 
 LAST_STAGE = 7
 
@@ -48,41 +53,47 @@ class Plan(Scope):
                 for view in (protocol.train_view, protocol.test_view)
             }
         )
-        front_ends = [node.name for node in self.tree.with_role(Role.FRONT_END)]
+        nodes = self.tree.with_role(Role.FRONT_END)
+        front_ends = [node.name for node in nodes]
         shards, jobs = write_shards(layout, data), []
+        yield encoder_jobs(layout, self.settings, [node.link for node in nodes])
         for shard, listing in enumerate(shards, 1):
             tables = [
-                features.shard_table(layout, view, name, table, shard)
+                features.shard_table(layout, view, node.name, table, shard)
                 for view in views
-                for name in front_ends
-                for table in features.TABLES
+                for node in nodes
+                for table in features.front_end(node).tables
             ]
+            options = [*option_words(views=views), *self.settings.swapped(1)]
             jobs.append(
                 Job(
                     f"shard{shard}",
-                    ["compute-front-ends.py", *option_words(views=views), layout.root, shard, *front_ends],
-                    [*data_files(listing, "wav.scp", "segments"), layout.rate_file],
+                    ["compute-front-ends.py", *options, layout.root, shard, *front_ends],
+                    [*data_files(listing, "wav.scp", "segments"), layout.rate_file, *layout.pretrained_files(nodes)],
                     [
                         *tables,
                         *(table.with_suffix(".ark") for table in tables),
                         *(features.shard_seconds(layout, view, shard) for view in views),
                     ],
+                    on_device=any(layout.pretrained_files(nodes)),
                 )
             )
         yield jobs
         inputs = [layout.inventory, *(path for job in jobs for path in job.outputs if path.suffix != ".ark")]
         outputs = [
-            *(path for view in views for name in front_ends for path in training_jobs.frame_tables(layout, view, name)),
+            *(path for view in views for node in nodes for path in training_jobs.frame_tables(layout, view, node)),
             *map(layout.speech_seconds, views),
         ]
-        yield [
-            Job(
-                "join",
-                ["join-front-ends.py", *option_words(views=views), layout.root, len(shards), *front_ends],
-                inputs,
-                outputs,
-            )
-        ]
+        command = ["join-front-ends.py", *option_words(views=views), layout.root, len(shards), *front_ends]
+        yield [Job("join", command, inputs, outputs), *self._gender_guesses()]
+
+    def _gender_guesses(self) -> Iterator[Job]:
+        """For systems with a model a gender, on a corpus that does not give every speaker's."""
+        layout = self.layout
+        if not self.experiment.data.spk2gender and any(node.link.gendered for node in self.tree.ends):
+            command = ["guess-genders.py", "--require-all=false", "gender", layout.data, layout.guessed_genders]
+            inputs = data_files(layout.data, "wav.scp", "segments", "utt2spk")
+            yield Job("genders", command, inputs, [layout.guessed_genders])
 
     def _scoring(self) -> Waves:
         jobs = training_jobs.back_ends(self.settings, self.uses, self.tree)
@@ -110,6 +121,11 @@ class Plan(Scope):
     def _protocol_options(self) -> list[str]:
         return option_words(seed=self.settings.seed, protocols=[protocol.name for protocol in self.protocols])
 
+    def _judges(self, protocol: Protocol) -> list[Protocol]:
+        """The protocols on whose votes this one's members are chosen."""
+        both = [each for each in self.protocols if each.name in (FULL, OTHER_WORDS)]
+        return both if self.settings.any_text and protocol in both else [protocol]
+
     def _fusion(self) -> Waves:
         layout, systems = self.layout, self.tree.ends
         yield [
@@ -118,11 +134,19 @@ class Plan(Scope):
                 [
                     "choose-members.py",
                     *option_words(**asdict(self.settings.fusion)),
+                    *option_words(judges=[each.name for each in self._judges(protocol)]),
                     layout.root,
                     protocol.name,
                     target,
                 ],
-                [*self._held_out_inputs([], systems), *self.experiment.for_choosing(protocol, target).files(systems)],
+                [
+                    *self._held_out_inputs([], systems),
+                    *(
+                        path
+                        for judge in self._judges(protocol)
+                        for path in self.experiment.for_choosing(judge, target).files(systems)
+                    ),
+                ],
                 [selection],
             )
             for (protocol, target), selection in self._selections.items()
@@ -162,12 +186,17 @@ class Plan(Scope):
     def _model(self) -> Waves:
         layout, speakers = self.layout, frozenset(self.experiment.data.spk2fold)
         members = layout.tree(sorted(layout.fusions(FULL, ALL)[FUSION].weights))
+        if any(isinstance(node.link, OwnVectors) for node in members.nodes.values()):
+            log.info("no model is written: its systems read --vectors, which isogloss cannot compute from audio")
+            shutil.rmtree(layout.model, ignore_errors=True)
+            return
         uses = [self.use(FULL, Split(ALL, speakers, frozenset()), [])]
         yield from training_jobs.frame_models(self.settings, uses, members)
         yield from training_jobs.embeddings(self.settings, uses, members, "all")
         yield training_jobs.back_ends(self.settings, uses, members)
         inputs = [
             *uses[0].directory.model_files(members.nodes.values()),
+            *layout.pretrained_files(members.nodes.values()),
             *self._held_out_inputs(self.protocols, members.ends),
         ]
         inputs += [layout.selection(FULL, ALL), layout.fold_results, layout.inventory, layout.data / "text"]

@@ -84,11 +84,17 @@ def _check_copies(data: DataDir, inventory: Mapping[str, Inspected]) -> None:
         )
 
 
-def prepare_data(layout: Layout, folds: int, seed: int, highest_rate: int) -> None:
+def usable_data(layout: Layout) -> DataDir:
+    """The corpus without its unreadable recordings."""
     corpus, inventory = DataDir.read(layout.corpus), read_inventory(layout.inventory)
     report_losses({utterance: facts.fault for utterance, facts in inventory.items() if facts.fault}, len(inventory))
     data = corpus.subset(utterance for utterance in corpus.utt2spk if not inventory[utterance].fault)
     _check_copies(data, inventory)
+    return data
+
+
+def prepare_data(layout: Layout, folds: int, seed: int, highest_rate: int) -> None:
+    data, inventory = usable_data(layout), read_inventory(layout.inventory)
     labels = data.spk2lang()
     if not data.spk2fold:
         # Two speakers cannot be three folds, and an inner model needs a speaker of each class too.

@@ -91,6 +91,7 @@ class Scope:
         keys = experiment.pieces(view, split.train)
         update_text(directory.train_list, "".join(f"{key}\n" for key in keys))
         update_text(directory.labels, format_pairs({key: experiment.label(view, key) for key in keys}))
+        update_text(directory.speakers, format_pairs({key: experiment.speaker(view, key) for key in keys}))
         for tested in test_views:
             update_text(
                 directory.test_list(tested), "".join(f"{key}\n" for key in experiment.pieces(tested, split.scored))

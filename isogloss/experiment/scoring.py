@@ -1,57 +1,103 @@
-"""Stage 4 for one split: projections and classifiers."""
+"""Stage 4 for one split: projections and classifiers, and the systems that score frames."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 
 from isogloss.arrays import Array
 from isogloss.evaluation.protocols import FULL
+from isogloss.experiment.features import FrameSource
 from isogloss.experiment.layout import SplitDir, read_list
 from isogloss.kaldi.data_dir import DataDir
 from isogloss.kaldi.tables import read_vectors, write_vectors
 from isogloss.kaldi.text_tables import read_pairs
 from isogloss.links.base import Role, Training
-from isogloss.links.chain import Node
+from isogloss.links.chain import Node, apply_family, families, fit_family
 from isogloss.parallel import progress
+from isogloss.swap.back_ends import KaldiBackEnds
+from isogloss.swap.binaries import fills_in, workspace
 
 
-def _fit_below(parent: Node, training: Training, tests: list[Array]) -> Iterator[tuple[Node, list[Array]]]:
+def _fit_below(
+    parent: Node, training: Training, tests: list[Array], kaldi: KaldiBackEnds | None
+) -> Iterator[tuple[Node, list[Array]]]:
     """Fits every link below `parent`, each shared prefix once, and gives each link's outputs for the test sets."""
-    for node in parent.children:
-        link = node.link
-        # The first test set is the split's own view, where it has one.
-        link.fit(replace(training, unlabelled=tests[0]) if link.transductive and tests else training)
-        outputs = [link.apply(vectors) for vectors in tests]
-        yield node, outputs
-        if node.children:
-            yield from _fit_below(node, replace(training, inputs=link.apply(training.inputs)), outputs)
+    for family in families(parent.children):
+        link = family[0].link
+        sets = [*tests, training.inputs] if any(node.children for node in family) else tests
+        if kaldi and kaldi.has(link, training):  # such a link has no family but itself
+            kaldi.fit(link, training)
+            outputs = [[kaldi.apply(link, vectors)] for vectors in sets]
+        else:
+            # The first test set is the split's own view, where it has one.
+            fit_family(family, replace(training, unlabelled=tests[0]) if link.transductive and tests else training)
+            outputs = [apply_family(family, vectors) for vectors in sets]
+        for place, node in enumerate(family):
+            own = [each[place] for each in outputs]
+            yield node, own[: len(tests)]
+            if node.children:
+                yield from _fit_below(node, replace(training, inputs=own[-1]), own[:-1], kaldi)
+
+
+@contextmanager
+def _back_ends(folder: Path, kaldi: bool) -> Iterator[KaldiBackEnds | None]:
+    with workspace(folder) if kaldi else nullcontext() as space:
+        yield KaldiBackEnds(space) if space else None
 
 
 def _numbered(labels: Sequence[str], classes: Sequence[str]) -> Array:
     return np.searchsorted(classes, labels)
 
 
+def _genders(split: SplitDir, speakers: Sequence[str]) -> list[str]:
+    given = split.layout.data / "spk2gender"
+    genders = read_pairs(given if given.exists() else split.layout.guessed_genders)
+    return [genders.get(speaker, "") for speaker in speakers]
+
+
 def score_systems(
-    split: SplitDir, systems: Sequence[str], test_views: Sequence[str], balanced: bool, seed: int
+    split: SplitDir, systems: Sequence[str], test_views: Sequence[str], balanced: bool, seed: int, kaldi: bool
 ) -> None:
-    classes, labels = split.layout.classes(), read_pairs(split.labels)
-    truth = _numbered(list(labels.values()), classes)
-    views = sorted(test_views, key=lambda view: view != split.view)
-    test_keys = [read_list(split.test_list(view)) for view in views]
-    for embedding in progress(split.layout.tree(systems).with_role(Role.EMBEDDING), "embeddings"):
-        vectors = read_vectors(split.vectors(embedding, split.view), list(labels))
-        tests = [
-            read_vectors(split.vectors(embedding, view), keys) for view, keys in zip(views, test_keys, strict=True)
+    classes, labels, tree = split.layout.classes(), read_pairs(split.labels), split.layout.tree(systems)
+    known = Training(None, seed, _numbered(list(labels.values()), classes), len(classes), balanced)
+    test_keys = {view: read_list(split.test_list(view)) for view in sorted(test_views, key=split.view.__ne__)}
+
+    def record(node: Node, outputs: Sequence[Array]) -> None:
+        node.link.save(split.model(node))
+        if node.link.role >= Role.CLASSIFIER:
+            for (view, keys), scores in zip(test_keys.items(), outputs, strict=True):
+                write_vectors(split.scores(node, view), keys, scores)
+
+    for embedding in progress(tree.with_role(Role.EMBEDDING), "embeddings"):
+        training = replace(known, inputs=read_vectors(split.vectors(embedding, split.view), list(labels)))
+        tests = [read_vectors(split.vectors(embedding, view), keys) for view, keys in test_keys.items()]
+        with _back_ends(split.model(embedding), kaldi) as swapped:
+            for node, outputs in _fit_below(embedding, training, tests, swapped):
+                record(node, outputs)
+
+    for family in families(tree.with_role(Role.FRAME_SCORER)):
+        if kaldi:
+            fills_in(family[0].link.kind)
+        split.load(family[0].lineage[:-1])
+        speakers = list(read_pairs(split.speakers).values())
+        frames = FrameSource(split.layout, split.view, family[0], list(labels))
+        genders = _genders(split, speakers) if any(node.link.gendered for node in family) else []
+        fit_family(family, replace(known, inputs=frames, speakers=speakers, genders=genders))
+        scores = [
+            np.array(list(FrameSource(split.layout, view, family[0], keys).map(partial(apply_family, family))))
+            for view, keys in test_keys.items()
         ]
-        for node, outputs in _fit_below(embedding, Training(vectors, seed, truth, len(classes), balanced), tests):
-            node.link.save(split.model(node))
-            if node.link.role == Role.CLASSIFIER:
-                for view, keys, scores in zip(views, test_keys, outputs, strict=True):
-                    write_vectors(split.scores(node, view), keys, scores)
+        for place, node in enumerate(family):
+            record(node, [each.reshape(-1, len(family), len(classes))[:, place] for each in scores])
 
 
-def score_leaving_each_speaker_out(split: SplitDir, systems: Sequence[str], balanced: bool, seed: int) -> None:
+def score_leaving_each_speaker_out(
+    split: SplitDir, systems: Sequence[str], balanced: bool, seed: int, kaldi: bool
+) -> None:
     """Scores each of the split's test speakers with back ends fitted on every other speaker, of any fold."""
     from isogloss.backends.scatter import span_coordinates
 
@@ -69,8 +115,9 @@ def score_leaving_each_speaker_out(split: SplitDir, systems: Sequence[str], bala
         for speaker in np.unique(speakers[: len(test_keys)]):
             own = speakers == speaker
             training = Training(vectors[~own], seed, truth[~own], len(classes), balanced)
-            for node, (outputs,) in _fit_below(embedding, training, [vectors[own]]):
-                if node in scores:
-                    scores[node][own] = outputs
+            with _back_ends(split.model(ends[0]), kaldi) as swapped:
+                for node, (outputs,) in _fit_below(embedding, training, [vectors[own]], swapped):
+                    if node in scores:
+                        scores[node][own] = outputs
         for node in ends:
             write_vectors(split.scores(node, FULL, per_speaker=True), test_keys, scores[node][: len(test_keys)])

@@ -1,6 +1,6 @@
 """A run's settings, as the recipe hands them over."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import KW_ONLY, asdict, dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -22,6 +22,15 @@ class CommonSettings:
     seed: int
     sample_rate: int
     test_corpora: list[str]
+    _: KW_ONLY
+    # An experiment that was stored without a setting opens with its default.
+    kaldi_stages: list[int] = field(default_factory=list)
+    whisper_folder: str = ""
+    device: str = "cpu"
+
+    def swapped(self, stage: int) -> list[str]:
+        """The option that hands a stage's jobs to Kaldi, if they are to be."""
+        return ["--kaldi=true"] if stage in self.kaldi_stages else []
 
     def test_names(self) -> list[str]:
         """Each test corpus's protocol in the results: its number, and the name of its folder."""
@@ -62,6 +71,8 @@ class Settings(CommonSettings):
     keep_extractors: bool
     fusion: FusionSettings
     published: str
+    vectors: str = ""
+    any_text: bool = False
 
     def __post_init__(self) -> None:
         self.wanted_protocols()  # refuses an unknown one
@@ -70,6 +81,22 @@ class Settings(CommonSettings):
         """Those asked for, with `full` and any that they take their members from."""
         names = {FULL, *self.protocols, *(protocol_named(name).chooser for name in self.protocols)}
         return [protocol for protocol in PROTOCOLS.values() if protocol.name in names]
+
+    def check_systems(self, rate: int) -> None:
+        protocols = self.wanted_protocols()
+        for system in Tree(systems_within(self.systems, rate), rate).ends:
+            if system.link.role == Role.FRAME_SCORER and any(each.refits_per_speaker for each in protocols):
+                raise InputError(f"leave-one-speaker-out refits back ends on vectors, and {system.name} has none")
+            if system.has(Role.FRONT_END):
+                continue
+            if not self.vectors:
+                raise InputError(f"{system.name} reads your own vectors: name their scp file with --vectors")
+            if cut := [each.name for each in protocols if each.test_view != FULL]:
+                raise InputError(
+                    f"--vectors has one vector a whole utterance, so it cannot serve the protocol {cut[0]}"
+                )
+            if self.test_corpora:
+                raise InputError("--vectors makes no model, so it cannot classify a --test-corpus")
 
     @classmethod
     def read(cls, path: Path) -> Self:
@@ -85,7 +112,7 @@ def systems_within(systems: list[str], rate: int) -> list[str]:
             kept.append(tree.add(name))
         except BeyondBandwidthError as error:
             beyond = error
-    if unfinished := [node.name for node in kept if node.link.role != Role.CLASSIFIER]:
+    if unfinished := [node.name for node in kept if node.link.role < Role.CLASSIFIER]:
         raise InputError(f"the system {unfinished[0]} should end in a classifier, such as ldc or ridge")
     if all(node.transductive for node in kept):
         raise beyond or InputError("the configuration has no system that can join the fusion: set systems=(...)")

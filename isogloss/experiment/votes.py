@@ -34,6 +34,9 @@ class Experiment:
     def label(self, view: str, key: str) -> str:
         return self.data.utt2lang[utterance_of(view, key)]
 
+    def speaker(self, view: str, key: str) -> str:
+        return self.data.utt2spk[utterance_of(view, key)]
+
     def held_out(self, protocol: Protocol, rotation: Rotation | None = None) -> "Votes":
         """The test speakers of one rotation, or of all."""
         return Votes(self, protocol, [each.test for each in ([rotation] if rotation else self.rotations)])
@@ -96,7 +99,9 @@ class Votes:
         return read_vectors(self.experiment.layout.fused_scores(self.protocol.name), self.keys)
 
     def novelty(self, nodes: Sequence[Node]) -> Array:
-        """Systems by pieces."""
+        """Systems by pieces, for the systems that report it."""
+        if not (nodes := [node for node in nodes if node.reports_novelty]):
+            return np.zeros((0, len(self.keys)))
         return self._read(nodes, lambda split, node: split.novelty(node, self.protocol.test_view))[:, :, 0]
 
     def files(self, nodes: Sequence[Node]) -> Iterator[Path]:

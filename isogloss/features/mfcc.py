@@ -1,6 +1,5 @@
 """Mel filter banks and cepstra, equal to Kaldi's."""
 
-from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
@@ -44,6 +43,10 @@ def floored_log(energies: Array) -> Array:
     return np.log(np.maximum(energies, _SMALLEST_ENERGY))
 
 
+def lifter_weights(terms: int, lifter: float) -> Array:
+    return 1 + lifter / 2 * np.sin(np.pi * np.arange(terms) / (lifter or 1))
+
+
 @cache
 def dct_matrix(length: int, terms: int, lifter: float = 0.0) -> Array:
     """The first terms of the orthonormal DCT-II, as columns."""
@@ -52,27 +55,4 @@ def dct_matrix(length: int, terms: int, lifter: float = 0.0) -> Array:
     order = np.arange(terms)
     matrix = np.sqrt(2 / length) * np.cos(np.pi / length * np.outer(np.arange(length) + 0.5, order))
     matrix[:, 0] /= np.sqrt(2)
-    if lifter:
-        matrix *= 1 + lifter / 2 * np.sin(np.pi * order / lifter)
-    return matrix.astype(np.float32)
-
-
-@dataclass(frozen=True)
-class Mfcc:
-    """The settings of `compute-mfcc-feats`, with its defaults."""
-
-    framing: Framing
-    ceps: int = 13
-    filters: int = 23
-    low: float = 20.0
-    high: float = 0.0
-    lifter: float = 22.0
-    use_energy: bool = True
-    energy_floor: float = 0.0
-
-    def __call__(self, samples: Array) -> Array:
-        bank = mel_bank(self.framing, self.filters, self.low, self.high)
-        cepstra = floored_log(self.framing.spectra(samples, bank)) @ dct_matrix(self.filters, self.ceps, self.lifter)
-        if self.use_energy:
-            cepstra[:, 0] = floored_log(np.maximum(self.framing.energies(samples), self.energy_floor))
-        return cepstra
+    return (matrix * lifter_weights(terms, lifter)).astype(np.float32)

@@ -8,6 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from isogloss.arrays import Array, blocks
 from isogloss.audio import resample
+from isogloss.features.lpc import autocorrelated, predictors
 from isogloss.features.spectrum import Framing
 
 LOWEST_HERTZ, HIGHEST_HERTZ = 50, 500
@@ -48,30 +49,17 @@ def _candidates(correlations: Array) -> tuple[Array, Array]:
     return (_SHORTEST_LAG + places + offsets).astype(np.float32), heights
 
 
-def _predictors(autocorrelations: Array) -> tuple[Array, Array]:
-    """Levinson's recursion on every column at once: the prediction-error filters, and their errors."""
-    filters, errors = np.zeros_like(autocorrelations), autocorrelations[0].copy()
-    filters[0] = 1
-    for order in range(1, len(filters)):
-        reflection = -(filters[:order] * autocorrelations[order:0:-1]).sum(axis=0) / errors
-        filters[: order + 1] += reflection * filters[order::-1]
-        errors *= 1 - reflection**2
-    return filters, errors
-
-
 def _switch_costs(earlier: Array, later: Array) -> tuple[Array, Array]:
     """What it costs to start and to stop voicing: little where the level rises or falls, or the spectrum changes."""
     window = np.hanning(_CHANGE_WINDOW).astype(np.float32)
     levels, autocorrelations = [], []
     for frames in (earlier, later):
         shaped = (frames[:, 1:] - np.float32(0.4) * frames[:, :-1]) * window
-        lagged = np.array(
-            [np.vecdot(shaped[:, lag:], shaped[:, : _CHANGE_WINDOW - lag]) for lag in range(_LPC_ORDER + 1)], float
-        )
+        lagged = autocorrelated(shaped, _LPC_ORDER)
         lagged[0] = 1.001 * lagged[0] + 1
         levels.append(np.sqrt((frames[:, 1:] ** 2) @ window**2 + 1))
         autocorrelations.append(lagged)
-    filters, errors = _predictors(np.hstack(autocorrelations))
+    filters, errors = predictors(np.hstack(autocorrelations))
     old, new_errors = filters[:, : len(earlier)], errors[len(earlier) :]
     # Itakura's distortion: how much worse the earlier window's predictor is than the later one's own.
     mismatch = sum(

@@ -1,5 +1,6 @@
 """One recording's spectra and speech decisions, computed once for every front end that reads it."""
 
+import copy
 from collections.abc import Iterable
 from functools import cache, cached_property
 
@@ -8,10 +9,11 @@ import numpy as np
 from isogloss.arrays import Array
 from isogloss.features.mfcc import floored_log, mel_bank
 from isogloss.features.spectrum import Framing
-from isogloss.features.vad import detect_speech, stretches
+from isogloss.features.vad import detect_speech, loud_frames, stretches
 
 SHIFT_SECONDS = 0.015
 FEWEST_SPEECH_FRAMES = 10
+ENERGY_THRESHOLD = 5.5
 _MOST_FRAMES_HELD = 20_000
 
 
@@ -41,15 +43,39 @@ class Recording:
             return np.ones(self.frames, bool)
         return np.concatenate([detect_speech(power, self.framing.frequencies) for power in self._spectra()])
 
+    @cached_property
+    def log_energy(self) -> Array:
+        return floored_log(self.framing.energies(self.samples))
+
+    @cached_property
+    def loud(self) -> Array:
+        """Speech by Kaldi's rule, as its speaker recognition recipes set it."""
+        return loud_frames(self.log_energy, ENERGY_THRESHOLD, 0.5, 0, 0.6)
+
+    @cached_property
+    def pitch(self) -> Array:
+        from isogloss.features.pitch import track_pitch
+
+        return track_pitch(self.samples, self.framing)[:, 1]
+
+    def with_speech(self, speech: Array) -> "Recording":
+        """The same under a stricter rule, unless that leaves too little to work on."""
+        other = copy.copy(self)
+        other.speech = speech if speech.sum() >= FEWEST_SPEECH_FRAMES else self.speech
+        return other
+
     @property
     def has_speech(self) -> bool:
         return int(self.speech.sum()) >= FEWEST_SPEECH_FRAMES
 
-    def log_mel(self, filters: int, low: float, high: float) -> Array:
+    def mel(self, filters: int, low: float, high: float) -> Array:
         bank = mel_bank(self.framing, filters, low, high)
         energies = np.concatenate([power @ bank for power in self._spectra()])
         # A floor 80 dB under the mean keeps digital silence from being an outlier, at any recording level.
-        return floored_log(energies + np.float32(1e-8) * energies.mean())
+        return energies + np.float32(1e-8) * energies.mean()
+
+    def log_mel(self, filters: int, low: float, high: float) -> Array:
+        return floored_log(self.mel(filters, low, high))
 
     def cut(self, first: int, last: int) -> "Recording":
         """Frames `first` to `last` as a recording of their own, which owes nothing to the rest."""

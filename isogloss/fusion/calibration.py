@@ -10,9 +10,9 @@ from isogloss.arrays import Array
 def conditions(seconds: Array, novelty: Array) -> Array:
     """What is known besides the scores: how much speech there is, and how unlike the training speech it is.
 
-    `novelty` is systems by utterances.
+    `novelty` is systems by utterances, and may have no systems.
     """
-    return np.column_stack([np.log(seconds), np.log(novelty).mean(axis=0)])
+    return np.column_stack([np.log(seconds), np.log(novelty).sum(axis=0) / max(1, len(novelty))])
 
 
 def _log_softmax(logits: Array) -> Array:

@@ -12,9 +12,10 @@ from isogloss.audio import Audio
 from isogloss.errors import InputError
 from isogloss.evaluation.metrics import accuracy_weights
 from isogloss.evaluation.results import Result, format_results, measure, read_results
-from isogloss.files import replaced_directory, to_tsv, write_text
+from isogloss.files import copy_file, replaced_directory, to_tsv, write_text
 from isogloss.fusion.calibration import Calibration
 from isogloss.fusion.selection import FUSION
+from isogloss.gender.encoded import MATRIX_FILE, WHISPER, whisper_nodes
 from isogloss.gender.loop_back import MOST_SEMITONES, loop_back
 from isogloss.gender.model import GenderModel, conditions
 from isogloss.gender.network import Networks
@@ -24,11 +25,12 @@ from isogloss.gender.settings import Corpus, GenderExperiment, GenderSplit
 from isogloss.gender.tables import NETWORKS, clipped, copied_utterance
 from isogloss.gender.voice import CLASSES, thesis_features, voiced_with_pitch
 from isogloss.kaldi.data_dir import DataDir
-from isogloss.kaldi.tables import open_table, read_table, read_vectors, write_archive
+from isogloss.kaldi.tables import read_table, read_vectors, write_archive
 from isogloss.kaldi.text_tables import format_pairs, read_pairs
 from isogloss.kaldi.utterances import map_utterances
 from isogloss.model import DESCRIPTION
 from isogloss.report.gender import gender_card
+from isogloss.whisper.weights import encoder_sources
 
 FINAL = "final-model"
 
@@ -75,6 +77,15 @@ def run_loop_back(experiment: GenderExperiment, corpus: Corpus) -> None:
             write(key, result)
 
 
+def _summed(split: GenderSplit, models: Sequence[str], corpus: Corpus, keys: Sequence[str]) -> Array:
+    return np.sum([read_vectors(split.scores(model, corpus), keys) for model in models], axis=0)
+
+
+def _default_rows(name: str, models: list[str]) -> dict[str, list[str]]:
+    """The answer itself and, if it has several parts, each alone."""
+    return {name: models} | {f"{name}/{model}": [model] for model in models if len(models) > 1}
+
+
 class _Tally:
     """Systems' answers on one corpus, pooled over splits."""
 
@@ -83,11 +94,12 @@ class _Tally:
         self.keys: list[str] = []
         self.answers: dict[str, list[int]] = defaultdict(list)
 
-    def add(self, split: GenderSplit, speakers: frozenset[str], systems: dict[str, str]) -> list[str]:
+    def add(self, split: GenderSplit, speakers: frozenset[str], systems: dict[str, list[str]]) -> list[str]:
+        """Each system answers by the sum of its models' scores."""
         keys = _tested(self._experiment, self._corpus, speakers)
         self.keys += keys
-        for system, model in systems.items() if keys else ():
-            self.answers[system] += read_vectors(split.scores(model, self._corpus), keys).argmax(axis=1).tolist()
+        for system, models in systems.items() if keys else ():
+            self.answers[system] += _summed(split, models, self._corpus, keys).argmax(axis=1).tolist()
         return keys
 
     @property
@@ -132,9 +144,9 @@ def evaluate(experiment: GenderExperiment) -> None:
         semitones: dict[str, list[int]] = defaultdict(list)
         looped = dict(read_table(f"ark:{loop_back_file(experiment, corpus)}")) if settings.pitch_models() else {}
         for number, split in enumerate(experiment.splits):
-            default.add(split, split.test, {FUSION: NETWORKS})
+            default.add(split, split.test, _default_rows(FUSION, settings.defaults()))
             keys = thesis.add(
-                split, split.thesis_test, {name: name for name in (*settings.codebooks(), *settings.pitch_models())}
+                split, split.thesis_test, {name: [name] for name in (*settings.codebooks(), *settings.pitch_models())}
             )
             for row, name in enumerate(settings.pitch_models(), number * len(settings.pitch_models())):
                 thesis.answers[f"{name}/loop-back"] += [int(looped[key][row, 0]) for key in keys]
@@ -162,14 +174,15 @@ def _calibration(experiment: GenderExperiment) -> Calibration:
         for name in ("envelopes", "copies")
         for key, values in read_table(f"scp:{corpus.features / name}.scp")
     }
-    scores, counts, genders = [], [], []
+    scores: list[Array] = []
+    counts: list[int] = []
+    genders: list[int] = []
     for split in experiment.splits:
-        for key, values in open_table(f"ark:{split.scores(NETWORKS, corpus)}").items():
-            utterance = key if key in corpus.data.utt2spk else copied_utterance(key)
-            if corpus.data.utt2spk[utterance] in split.test:
-                scores.append(values)
-                counts.append(frames[key])
-                genders.append(CLASSES.index(corpus.data.utt2lang[utterance]))
+        utterances = {key: key if key in corpus.data.utt2spk else copied_utterance(key) for key in frames}
+        keys = [key for key, utterance in utterances.items() if corpus.data.utt2spk[utterance] in split.test]
+        scores += list(_summed(split, experiment.settings.defaults(), corpus, keys))
+        counts += [frames[key] for key in keys]
+        genders += [CLASSES.index(corpus.data.utt2lang[utterances[key]]) for key in keys]
     truth, speakers = np.array(genders), sum(len(split.test) for split in experiment.splits)
     return Calibration.fit(
         np.array(scores), conditions(np.array(counts)), truth, accuracy_weights(truth, True), speakers
@@ -182,12 +195,20 @@ def export_model(experiment: GenderExperiment) -> None:
     results = [result for result in read_results(layout.fold_results) if result.system == FUSION][:1]
     for corpus in experiment.tests:
         tally = _Tally(experiment, corpus)
-        tally.add(final, frozenset(), {FINAL: NETWORKS})
+        tally.add(final, frozenset(), _default_rows(FINAL, experiment.settings.defaults()))
         tally.write_answers(corpus.layout.root / "utt2hyp", FINAL)
         write_text(corpus.layout.results, format_results(tally.results()))
         results += tally.results()
-    model = GenderModel(Networks.load(final.path / NETWORKS), _calibration(experiment))
+    layers = experiment.settings.whisper
+    pretrained = layout.pretrained_files(whisper_nodes(layers))
+    model = GenderModel(
+        Networks.load(final.path / NETWORKS), _calibration(experiment), layers, encoder_sources(pretrained)
+    )
     with replaced_directory(layout.model) as directory:
         model.networks.save(directory)
+        for source in pretrained:
+            copy_file(source, directory / source.relative_to(layout.root))
+        if layers:
+            copy_file(final.path / WHISPER / MATRIX_FILE, directory / WHISPER / MATRIX_FILE)
         write_text(directory / DESCRIPTION, model.description())
         write_text(directory / "README.md", gender_card(experiment, results))

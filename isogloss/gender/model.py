@@ -2,7 +2,8 @@
 
 import logging
 from collections import defaultdict
-from dataclasses import asdict, dataclass
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -10,11 +11,13 @@ import numpy as np
 
 from isogloss.arrays import Array
 from isogloss.audio import Audio
+from isogloss.backends.affine import transformed
 from isogloss.errors import InputError, some_of
 from isogloss.fusion.calibration import Calibration
 from isogloss.gender.network import Networks
 from isogloss.gender.voice import CLASSES, ENVELOPE_RATE, envelopes
 from isogloss.kaldi.data_dir import DataDir
+from isogloss.kaldi.model_files import read_matrix
 from isogloss.kaldi.utterances import map_utterances
 from isogloss.model import NO_SPEECH_ANSWER, Answer, Model, describe
 
@@ -30,35 +33,51 @@ def conditions(frames: Array) -> Array:
 class GenderModel(Model):
     networks: Networks
     calibration: Calibration
+    whisper: list[str] = field(default_factory=list)  # its layers, if the model also listens through it
+    encoders: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.classes, self.sample_rate = list(CLASSES), ENVELOPE_RATE
+        self._listener: Callable[[Array], Array]
+        self._matrix: Array
 
     def description(self) -> str:
+        content = {"classes": self.classes, "sample_rate": self.sample_rate, "calibration": asdict(self.calibration)}
         return describe(
-            "gender",
-            {"classes": self.classes, "sample_rate": self.sample_rate, "calibration": asdict(self.calibration)},
+            "gender", content | ({"whisper": self.whisper, "encoders": self.encoders} if self.whisper else {})
         )
 
     @classmethod
     def from_stored(cls, directory: Path, stored: dict[str, Any]) -> "GenderModel":
-        return cls(Networks.load(directory), Calibration(**stored["calibration"]))
+        model = cls(Networks.load(directory), Calibration(**stored["calibration"]), stored.get("whisper", []))
+        if model.whisper:
+            from isogloss.gender.encoded import MATRIX_FILE, WHISPER, Listener
+
+            model._listener, model._matrix = (
+                Listener(model.whisper, directory),
+                read_matrix(directory / WHISPER / MATRIX_FILE),
+            )
+        return model
+
+    def _scores(self, audio: Audio, frames: Array) -> Array:
+        scores = self.networks.scores(frames)
+        return scores + transformed(self._listener(audio.samples), self._matrix) if self.whisper else scores
 
     def _judge(self, audio: Audio) -> Answer:
         if not len(frames := envelopes(audio.samples, audio.rate)):
             return NO_SPEECH_ANSWER
         probabilities = self.calibration.probabilities(
-            self.networks.scores(frames)[None], conditions(np.array([len(frames)]))
+            self._scores(audio, frames)[None], conditions(np.array([len(frames)]))
         )
         return Answer.of(self.classes, probabilities[0])
 
-    def speakers(self, data: DataDir) -> dict[str, str]:
+    def speakers(self, data: DataDir, require_all: bool = True) -> dict[str, str]:
         """Each speaker's gender, from the voiced frames of all their utterances."""
 
         def summed(audio: Audio) -> Array:
             if not len(frames := envelopes(audio.samples, audio.rate)):
                 raise InputError("it has no speech")
-            return len(frames) * self.networks.scores(frames)
+            return len(frames) * self._scores(audio, frames)
 
         totals: dict[str, list[Array]] = defaultdict(list)
         for utterance, result in map_utterances(data.subset(data.utt2spk), summed, self.sample_rate):
@@ -66,7 +85,7 @@ class GenderModel(Model):
                 log.warning("skipping %s (%s)", utterance, result)
             else:
                 totals[data.utt2spk[utterance]].append(result)
-        if unheard := set(data.utt2spk.values()) - totals.keys():
+        if require_all and (unheard := set(data.utt2spk.values()) - totals.keys()):
             raise InputError(
                 f"there is no usable speech of {some_of(sorted(unheard))}, and spk2gender must cover everyone: "
                 "mend or remove their utterances"

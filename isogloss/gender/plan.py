@@ -1,23 +1,26 @@
 """The jobs of each stage of a gender recipe."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
-from isogloss.experiment.corpus_jobs import preparation_jobs, write_shards
+from isogloss.experiment.corpus_jobs import encoder_jobs, preparation_jobs, write_shards
 from isogloss.experiment.jobs import Job, Waves, option_words
 from isogloss.experiment.layout import data_files
 from isogloss.files import update_text
 from isogloss.gender.deciding import loop_back_file
+from isogloss.gender.encoded import WHISPER, whisper_nodes
 from isogloss.gender.settings import Corpus, GenderExperiment, GenderSplit
-from isogloss.gender.tables import NETWORKS, TABLES, THESIS_TABLES, model_files
+from isogloss.gender.tables import NETWORKS, THESIS_TABLES, model_files, table_names
 from isogloss.kaldi.text_tables import format_pairs, read_pairs
 from isogloss.model import DESCRIPTION
 
 
-def _tables(directory: Path, models: Sequence[str] | None = None) -> list[Path]:
-    """Those that the models read, or all."""
-    names = TABLES if models is None else TABLES[len(THESIS_TABLES) :] if NETWORKS in models else THESIS_TABLES
+def _tables(directory: Path, names: Iterable[str]) -> list[Path]:
     return [directory / f"{name}.scp" for name in names]
+
+
+def _read_by(models: Sequence[str]) -> Sequence[str]:
+    return table_names(WHISPER in models)[len(THESIS_TABLES) :] if NETWORKS in models else THESIS_TABLES
 
 
 class GenderPlan(GenderExperiment):
@@ -27,7 +30,10 @@ class GenderPlan(GenderExperiment):
             self._features,
             lambda: iter([self._training(self.splits, self.settings.codebooks())]),
             lambda: iter(
-                [self._training(self.splits, [NETWORKS]) + self._training(self.splits, self.settings.pitch_models())]
+                [
+                    self._training(self.splits, self.settings.defaults())
+                    + self._training(self.splits, self.settings.pitch_models())
+                ]
             ),
             self._scoring,
             self._deciding,
@@ -38,28 +44,39 @@ class GenderPlan(GenderExperiment):
 
     def _features(self) -> Waves:
         settings, computing, joining = self.settings, [], []
+        names, nodes = table_names(bool(settings.whisper)), whisper_nodes(settings.whisper)
+        yield encoder_jobs(self.layout, settings, [node.link for node in nodes])
         for corpus in self.corpora:
             copies = settings.copies if corpus is self.training else 0
             options = option_words(
                 sample_rate=self.rate, clip_seconds=settings.clip_seconds, copies=copies, seed=settings.seed
             )
+            options += settings.swapped(1) + (
+                option_words(whisper=settings.whisper, exp=self.layout.root) if nodes else []
+            )
             shards = write_shards(corpus.layout, corpus.data)
             parts = [corpus.features / "parts" / shard.name for shard in shards]
             for shard, part in zip(shards, parts, strict=True):
-                outputs = [*_tables(part), *(table.with_suffix(".ark") for table in _tables(part))]
+                outputs = [*_tables(part, names), *(table.with_suffix(".ark") for table in _tables(part, names))]
                 command = ["compute-voice-features.py", *options, shard, part]
                 computing.append(
                     Job(
                         f"{corpus.tag}/shard{shard.name}",
                         command,
-                        data_files(shard, "wav.scp", "segments"),
+                        [*data_files(shard, "wav.scp", "segments"), *self.layout.pretrained_files(nodes)],
                         outputs,
                         copies,
                     )
                 )
-            command = ["join-voice-features.py", corpus.layout.inventory, corpus.features, *parts]
-            inputs = [corpus.layout.inventory, *(table for part in parts for table in _tables(part))]
-            joining.append(Job(f"{corpus.tag}/join", command, inputs, _tables(corpus.features)))
+            command = [
+                "join-voice-features.py",
+                *["--whisper=true"] * bool(nodes),
+                corpus.layout.inventory,
+                corpus.features,
+                *parts,
+            ]
+            inputs = [corpus.layout.inventory, *(table for part in parts for table in _tables(part, names))]
+            joining.append(Job(f"{corpus.tag}/join", command, inputs, _tables(corpus.features, names)))
         yield computing
         yield joining
 
@@ -83,7 +100,10 @@ class GenderPlan(GenderExperiment):
             ]
             name = f"train/{split.path.name}/{NETWORKS if NETWORKS in models else 'thesis'}"
             return Job(
-                name, command, [labels, *_tables(features, models), *codebooks], list(model_files(split.path, models))
+                name,
+                command,
+                [labels, *_tables(features, _read_by(models)), *codebooks],
+                list(model_files(split.path, models)),
             )
 
         return list(map(job, splits)) if models else []
@@ -92,13 +112,15 @@ class GenderPlan(GenderExperiment):
         return Job(
             f"score/{split.path.name}/{corpus.tag}/{NETWORKS if NETWORKS in models else 'thesis'}",
             ["score-gender-models.py", corpus.features, split.path, corpus.tag, *models],
-            [*_tables(corpus.features, models), *model_files(split.path, models)],
+            [*_tables(corpus.features, _read_by(models)), *model_files(split.path, models)],
             [split.scores(model, corpus) for model in models],
         )
 
     def _scoring_jobs(self) -> list[Job]:
         groups = [
-            models for models in ([*self.settings.codebooks(), *self.settings.pitch_models()], [NETWORKS]) if models
+            models
+            for models in ([*self.settings.codebooks(), *self.settings.pitch_models()], self.settings.defaults())
+            if models
         ]
         return [
             self._scores(split, corpus, models) for models in groups for split in self.splits for corpus in self.corpora
@@ -150,13 +172,13 @@ class GenderPlan(GenderExperiment):
 
     def _model(self) -> Waves:
         layout, final = self.layout, self.final
-        yield self._training([final], [NETWORKS])
-        yield [self._scores(final, corpus, [NETWORKS]) for corpus in self.tests]
+        yield self._training([final], self.settings.defaults())
+        yield [self._scores(final, corpus, self.settings.defaults()) for corpus in self.tests]
         scores = [
-            *(split.scores(NETWORKS, self.training) for split in self.splits),
-            *(final.scores(NETWORKS, corpus) for corpus in self.tests),
+            *(split.scores(model, self.training) for split in self.splits for model in self.settings.defaults()),
+            *(final.scores(model, corpus) for corpus in self.tests for model in self.settings.defaults()),
         ]
-        inputs = [*self._described(), *scores, *model_files(final.path, [NETWORKS]), layout.fold_results]
+        inputs = [*self._described(), *scores, *model_files(final.path, self.settings.defaults()), layout.fold_results]
         yield [
             Job(
                 "export",

@@ -1,7 +1,7 @@
 """A gender recipe's settings, and the corpora and splits that follow from them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import ClassVar
@@ -11,6 +11,8 @@ from isogloss.evaluation.protocols import FULL
 from isogloss.experiment.layout import Layout
 from isogloss.experiment.preparation import read_inventory
 from isogloss.experiment.settings import CommonSettings
+from isogloss.gender.encoded import WHISPER
+from isogloss.gender.tables import NETWORKS
 from isogloss.gender.voice import CLASSES
 from isogloss.kaldi.data_dir import DataDir
 
@@ -23,6 +25,11 @@ class GenderSettings(CommonSettings):
     train_speakers: int
     copies: int
     clip_seconds: float
+    whisper: list[str] = field(default_factory=list)
+
+    def defaults(self) -> list[str]:
+        """The classifiers whose scores are added to give the answer."""
+        return [NETWORKS, WHISPER] if self.whisper else [NETWORKS]
 
     def codebooks(self) -> list[str]:
         return [f"codebook-{size}" for size in self.centroids]

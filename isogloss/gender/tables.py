@@ -1,6 +1,5 @@
 """Stages 1 to 4 of a gender recipe, over ark and scp files: features, training and scoring."""
 
-import logging
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
@@ -10,19 +9,34 @@ import numpy as np
 
 from isogloss.arrays import Array
 from isogloss.audio import Audio, resample
+from isogloss.backends.affine import transformed
 from isogloss.errors import InputError
 from isogloss.experiment.preparation import read_inventory, report_losses
+from isogloss.features.recording import Recording
 from isogloss.files import write_text
 from isogloss.gender.augment import varied
 from isogloss.gender.codebook import Codebooks
+from isogloss.gender.encoded import MATRIX_FILE, WHISPER, Listener, fit_matrix
 from isogloss.gender.network import Networks
 from isogloss.gender.pitch_context import PitchInContext
-from isogloss.gender.voice import CLASSES, ENVELOPE_RATE, envelopes, thesis_features, voiced_with_pitch
+from isogloss.gender.voice import (
+    CLASSES,
+    ENVELOPE_RATE,
+    MALE,
+    THESIS_CEPSTRA,
+    envelopes,
+    thesis_features,
+    voiced_with_pitch,
+)
 from isogloss.kaldi.data_dir import DataDir
-from isogloss.kaldi.tables import open_table, read_table, write_archive
+from isogloss.kaldi.model_files import read_matrix, write_matrix
+from isogloss.kaldi.tables import open_table, read_table, stack_vectors, write_archive
 from isogloss.kaldi.text_tables import format_pairs, read_pairs
 from isogloss.kaldi.utterances import map_utterances
-from isogloss.models.ubm_training import sample_frames
+from isogloss.links.chain import Tree
+from isogloss.models.ubm_training import quiet_training, sample_frames
+from isogloss.swap import front_ends as swap
+from isogloss.swap.binaries import fills_in
 
 THESIS_TABLES = ("feats", "pitch", "vad")
 TABLES = (*THESIS_TABLES, "envelopes", "copies")
@@ -39,41 +53,67 @@ def copied_utterance(key: str) -> str:
     return key.rpartition("-copy")[0]
 
 
-def compute_features(data: DataDir, directory: Path, rate: int, clip_seconds: float, copies: int, seed: int) -> None:
+def table_names(whisper: bool) -> tuple[str, ...]:
+    return (*TABLES, WHISPER) if whisper else TABLES
+
+
+def compute_features(
+    data: DataDir,
+    directory: Path,
+    rate: int,
+    clip_seconds: float,
+    copies: int,
+    seed: int,
+    listener: Listener | None,
+    kaldi: bool,
+) -> None:
     """An utterance that is unreadable or has no voiced speech is left out here, and named when shards are joined."""
 
-    def analysed(audio: Audio) -> tuple[dict[str, Array], list[Array]]:
-        narrow = clipped(audio, clip_seconds, ENVELOPE_RATE)
+    def analysed(audio: Audio) -> tuple[Recording, dict[tuple[str, str], Array]]:
+        """The entries by table, and by what their keys add to the utterance's name."""
+        narrow, wide = (clipped(audio, clip_seconds, each) for each in (ENVELOPE_RATE, rate))
         if not len(own := envelopes(narrow, ENVELOPE_RATE)):
             raise InputError("no speech")
-        tables = dict(zip(THESIS_TABLES, thesis_features(clipped(audio, clip_seconds, rate), rate), strict=True))
-        if not tables["vad"].any():
+        entries = {(name, ""): values for name, values in zip(THESIS_TABLES, thesis_features(wide, rate), strict=True)}
+        if not entries["vad", ""].any():
             raise InputError("no voiced speech")
+        entries["envelopes", ""], heard = own, {"": narrow}
         rng = np.random.default_rng([seed, zlib.crc32(narrow.data)])  # the same copies in any shard
         size = min(len(narrow), _COPIED_SECONDS * ENVELOPE_RATE)
-        parts = (narrow[rng.integers(len(narrow) - size + 1) :][:size] for _ in range(copies))
-        return tables | {"envelopes": own}, [
-            envelopes(varied(part, ENVELOPE_RATE, rng), ENVELOPE_RATE) for part in parts
-        ]
+        for suffix in (f"-copy{number + 1}" for number in range(copies)):
+            copy = varied(narrow[rng.integers(len(narrow) - size + 1) :][:size], ENVELOPE_RATE, rng)
+            if len(frames := envelopes(copy, ENVELOPE_RATE)):
+                entries["copies", suffix], heard[suffix] = frames, copy
+        if listener:
+            entries |= {(WHISPER, suffix): listener(samples) for suffix, samples in heard.items()}
+        return Recording(wide, rate, all_speech=True), entries
 
+    cepstra = Tree([THESIS_CEPSTRA] * kaldi, rate).ends
+    if kaldi:
+        fills_in("RAPT, Sohn's voice activity detector, or the default classifier's envelopes")
     with ExitStack() as stack:
         writers = {
             name: stack.enter_context(write_archive(directory / f"{name}.ark", directory / f"{name}.scp"))
-            for name in TABLES
+            for name in table_names(bool(listener))
         }
-        for utterance, result in map_utterances(data, analysed):
-            if not isinstance(result, InputError):
-                for name, values in result[0].items():
-                    writers[name](utterance, values)
-                for number, frames in enumerate(result[1], 1):
-                    if len(frames):
-                        writers["copies"](f"{utterance}-copy{number}", frames)
+
+        def pieces() -> Iterator[swap.Piece]:
+            for utterance, result in map_utterances(data, analysed):
+                if not isinstance(result, InputError):
+                    for (name, suffix), values in result[1].items():
+                        if name != "feats" or not kaldi:
+                            writers[name](utterance + suffix, values)
+                    yield ("voice", utterance), result[0], {}
+
+        for (_, utterance), _, found in swap.added(cepstra, pieces(), directory):
+            for frames in found.values():
+                writers["feats"](utterance, frames.values[:, 1:])
 
 
-def join_features(inventory: Path, directory: Path, shards: Sequence[Path]) -> None:
+def join_features(inventory: Path, directory: Path, shards: Sequence[Path], whisper: bool) -> None:
     joined = {
         name: {key: place for shard in shards for key, place in read_pairs(shard / f"{name}.scp").items()}
-        for name in TABLES
+        for name in table_names(whisper)
     }
     listed = read_inventory(inventory)
     report_losses(
@@ -113,14 +153,20 @@ def _train_networks(features: Path, keys: list[list[str]], seed: int) -> Network
     return Networks.fit([utterances(set(own)) for own in keys], seed)
 
 
+@quiet_training()
 def train_models(features: Path, labels: Path, directory: Path, models: Sequence[str], seed: int) -> None:
     keys = _by_gender(labels)
     if NETWORKS in models:
         _train_networks(features, keys, seed).save(directory / NETWORKS)
-    if thesis := [model for model in models if model != NETWORKS]:
-        logging.getLogger("isogloss.models").setLevel(
-            logging.WARNING
-        )  # hundreds of tiny GMMs would each log every iteration
+    if WHISPER in models:
+        table, genders = open_table(f"scp:{features / WHISPER}.scp"), read_pairs(labels)
+        known = {key: genders.get(key) or genders.get(copied_utterance(key)) for key in table}
+        used = [key for key in known if known[key]]
+        matrix = fit_matrix(
+            stack_vectors(table, used, features), np.array([known[key] == CLASSES[MALE] for key in used])
+        )
+        write_matrix(directory / WHISPER / MATRIX_FILE, matrix)
+    if thesis := [model for model in models if model not in (NETWORKS, WHISPER)]:
         frames = [sample_frames(map(thesis_frames(features), own), _MOST_THESIS_FRAMES, seed) for own in keys]
         for model in thesis:
             if "/" in model:
@@ -135,12 +181,14 @@ def model_files(directory: Path, models: Iterable[str]) -> Iterator[Path]:
     for model in models:
         if model == NETWORKS:
             yield from (path for paths in Networks.files(directory / model) for path in paths)
+        elif model == WHISPER:
+            yield directory / model / MATRIX_FILE
         else:
             yield directory / model / (PitchInContext if "/" in model else Codebooks).FILE
 
 
 def score_models(features: Path, directory: Path, tag: str, models: Sequence[str]) -> None:
-    """Scores every utterance. The networks also score the varied copies, which calibration draws on."""
+    """Scores every utterance. The networks and Whisper also score the varied copies, which calibration draws on."""
     with ExitStack() as stack:
         writers = {
             model: stack.enter_context(write_archive(directory / model / f"scores.{tag}.ark")) for model in models
@@ -150,10 +198,14 @@ def score_models(features: Path, directory: Path, tag: str, models: Sequence[str
             for name in ("envelopes", "copies"):
                 for key, frames in read_table(f"scp:{features / name}.scp"):
                     writers[NETWORKS](key, networks.scores(frames))
+        if WHISPER in models:
+            matrix = read_matrix(directory / WHISPER / MATRIX_FILE)
+            for key, vector in read_table(f"scp:{features / WHISPER}.scp"):
+                writers[WHISPER](key, transformed(vector, matrix))
         thesis = {
             model: (PitchInContext if "/" in model else Codebooks).load(directory / model)
             for model in models
-            if model != NETWORKS
+            if model not in (NETWORKS, WHISPER)
         }
         frames_of = thesis_frames(features)
         for key in read_pairs(features / "feats.scp") if thesis else ():

@@ -11,6 +11,7 @@ from isogloss.links.front_ends import LOWEST_HERTZ, usual_top
 
 CLASSES = ("f", "m")
 FEMALE, MALE = range(2)
+THESIS_CEPSTRA = "mfcc-13-30"  # the front end that gives the same cepstra, with c0
 ENVELOPE_RATE = 8000
 ENVELOPE_BAND = (200, 3700)
 _ENVELOPE_FILTERS = 32

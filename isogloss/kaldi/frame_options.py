@@ -8,6 +8,8 @@ import numpy as np
 from isogloss.arrays import Array
 from isogloss.audio import Audio
 from isogloss.errors import InputError
+from isogloss.features.mfcc import floored_log, mel_bank
+from isogloss.features.normalise import normalised
 from isogloss.features.spectrum import WINDOWS, Framing
 from isogloss.kaldi.options import Program
 from isogloss.kaldi.tables import write_entries
@@ -29,6 +31,31 @@ def add_frame_options(program: Program) -> None:
     program.option("dither", 0.0, "the deviation of added noise, the same on every run", minimum=0)
     program.argument("wav_rspecifier", "audio, such as scp:wav.scp")
     program.argument("wspecifier", "where to write, such as ark,scp:feats.ark,feats.scp")
+
+
+def add_mel_options(program: Program) -> None:
+    program.option("num-mel-bins", 23, "mel filters", minimum=3)
+    program.option("low-freq", 20.0, "the lowest filter's edge in Hz")
+    program.option("high-freq", 0.0, "the highest filter's edge in Hz; 0 or less counts back from half the rate")
+    program.option("num-ceps", 13, "coefficients, counting the zeroth", minimum=1)
+    program.option("use-energy", True, "put log energy in place of the zeroth coefficient")
+    program.option("energy-floor", 0.0, "the least energy, before the logarithm")
+    program.option("cepstral-lifter", 22.0, "0 turns liftering off")
+    program.option("subtract-mean", False, "subtract each utterance's mean")
+
+
+def write_cepstra(options: Namespace, from_mel: Callable[[Array], Array]) -> None:
+    """Writes `from_mel` of each recording's mel energies, finished as the options say."""
+    framing = framing_from(options)
+    bank = mel_bank(framing, options.num_mel_bins, options.low_freq, options.high_freq)
+
+    def compute(samples: Array) -> Array:
+        cepstra = from_mel(framing.spectra(samples, bank))
+        if options.use_energy:
+            cepstra[:, 0] = floored_log(np.maximum(framing.energies(samples), options.energy_floor))
+        return normalised(cepstra, cepstra, variance=False) if options.subtract_mean and len(cepstra) else cepstra
+
+    write_from_audio(options, compute)
 
 
 def framing_from(options: Namespace) -> Framing:

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +23,7 @@ _PRIOR_OFFSET = 1e6
 @contextmanager
 def _reading(name: str | Path, what: str) -> Iterator[ObjectReader]:
     try:
-        with open_input(str(name)) as stream:
+        with open_input(str(name)) as stream, np.errstate(all="ignore"):
             yield ObjectReader(stream)
     except InputError as error:
         raise InputError(f"cannot read {name} as {what}: {error}") from None
@@ -96,36 +98,100 @@ def write_extractor(name: str | Path, extractor: IvectorExtractor, ubm: Diagonal
         writer.token("</IvectorExtractor>")
 
 
+@dataclass(frozen=True)
+class KaldiExtractor:
+    """A `final.ie` as it is stored: each Gaussian's mean is its matrix times w, and w's prior mean is `offset` e0."""
+
+    matrices: Array  # Gaussians by dimensions by rank
+    precisions: Array  # each Gaussian's lower triangle, row by row
+    offset: float
+
+    @classmethod
+    def read(cls, name: str | Path) -> "KaldiExtractor":
+        with _reading(name, "an i-vector extractor") as reader:
+            reader.expect("<IvectorExtractor>")
+            reader.expect("<w>")
+            if reader.array().size:
+                raise InputError("its weights depend on the i-vector: train it with --use-weights=false")
+            reader.expect("<w_vec>")
+            reader.array()
+            reader.expect("<M>")
+            matrices = [reader.array().astype(np.float32) for _ in range(reader.count())]
+            reader.expect("<SigmaInv>")
+            precisions = [reader.lower_triangle() for _ in matrices]
+            reader.expect("<IvectorOffset>")
+            offset = reader.number()
+            reader.expect("</IvectorExtractor>")
+            shapes = {(matrix.shape, len(lower)) for matrix, lower in zip(matrices, precisions, strict=True)}
+            dim = len(matrices[0]) if matrices and matrices[0].ndim == 2 and matrices[0].size else 0
+            if not dim or shapes != {(matrices[0].shape, dim * (dim + 1) // 2)}:
+                raise InputError("its parts differ in size")
+            stored = cls(np.stack(matrices), np.stack(precisions), offset)
+            if not all(np.isfinite(part).all() for part in (stored.matrices, stored.precisions, offset)):
+                raise InputError("it has values that are not finite")
+            stored._roots  # noqa: B018
+            return stored
+
+    @cached_property
+    def _diagonals(self) -> Array:
+        return self.precisions[:, np.cumsum(np.arange(self.matrices.shape[1]) + 1) - 1]
+
+    @cached_property
+    def _roots(self) -> Array | None:
+        """The precisions' Cholesky factors, unless all are diagonal."""
+        size, dim, _ = self.matrices.shape
+        if (self._diagonals > 0).all() and np.count_nonzero(self.precisions) == size * dim:
+            return None
+        lower = np.zeros((size, dim, dim))
+        lower[:, np.tri(dim, dtype=bool)] = self.precisions
+        try:
+            return np.linalg.cholesky(lower).astype(np.float32)
+        except np.linalg.LinAlgError:
+            raise InputError("its covariances should be positive definite") from None
+
+    @cached_property
+    def gmm(self) -> DiagonalGmm:
+        """Its own means, and variances on its own scale, for statistics from posteriors that come ready made."""
+        size = len(self.matrices)
+        return DiagonalGmm(
+            np.full(size, 1 / size), self.offset * self.matrices[:, :, 0].astype(float), 1 / self._diagonals
+        )
+
+    def is_exported(self, ubm: DiagonalGmm) -> bool:
+        """Whether `write_extractor` made it from this UBM."""
+        return (
+            self.offset == _PRIOR_OFFSET
+            and self.matrices.shape[2] > 1
+            and self._roots is None
+            and np.allclose(self.gmm.variances, ubm.variances, rtol=1e-3, atol=0)
+            and np.allclose((self.gmm.means - ubm.means) / np.sqrt(ubm.variances), 0, atol=1e-3)
+        )
+
+    def under(self, ubm: DiagonalGmm) -> IvectorExtractor:
+        """For statistics about `ubm`'s means. It gives what Kaldi's `ivector-extract` does."""
+        if (roots := self._roots) is None:
+            scales = np.sqrt(self._diagonals).astype(np.float32)[:, :, None]
+            loadings, weighted = scales * self.matrices, scales**2 * self.matrices
+        else:
+            loadings = roots.transpose(0, 2, 1) @ self.matrices
+            weighted = roots @ loadings
+        of_counts = ((ubm.means - self.gmm.means).astype(np.float32)[:, None] @ weighted)[:, 0]
+        weighted *= np.sqrt(ubm.variances).astype(np.float32)[:, :, None]
+        flat = ubm.size * ubm.dim, -1
+        return IvectorExtractor(loadings.reshape(flat), ubm.size, weighted.reshape(flat), of_counts)
+
+
 def read_extractor(name: str | Path, ubm: DiagonalGmm) -> IvectorExtractor:
-    """An extractor that shares `ubm`'s means and variances, as those of `write_extractor` do."""
-    with _reading(name, "an i-vector extractor") as reader:
-        reader.expect("<IvectorExtractor>")
-        reader.expect("<w>")
-        weight_projection = reader.array()
-        reader.expect("<w_vec>")
-        reader.array()
-        reader.expect("<M>")
-        if (size := reader.number(integer=True)) != ubm.size:
-            raise InputError(f"it has {size:g} Gaussians and the UBM has {ubm.size}: use the UBM it was trained with")
-        matrices = [reader.array().astype(np.float32) for _ in range(ubm.size)]
-        if any(matrix.shape != (ubm.dim, matrices[0].shape[-1]) for matrix in matrices) or matrices[0].shape[-1] < 2:
-            raise InputError(f"its matrices do not fit a UBM of dimension {ubm.dim}")
-        reader.expect("<SigmaInv>")
-        lower = np.tri(ubm.dim, dtype=bool)
-        shared = not weight_projection.size
-        for variance in ubm.variances:
-            found, wanted = reader.lower_triangle(), np.diag(1 / variance)[lower]
-            shared = shared and found.shape == wanted.shape and bool((abs(found - wanted) <= 1e-3 * wanted).all())
-        reader.expect("<IvectorOffset>")
-        offset = reader.number()
-        reader.expect("</IvectorExtractor>")
-        columns = np.stack(matrices)
-        deviations = np.sqrt(ubm.variances)
-        if not (shared and np.allclose(columns[:, :, 0] * offset / deviations, ubm.means / deviations, atol=1e-3)):
-            raise InputError(
-                "its means or variances are not the UBM's. If Kaldi trained it, run Kaldi's ivector-extract"
-            )
-        loadings = columns[:, :, 1:] / deviations[:, :, None].astype(np.float32)
-        if not np.isfinite(loadings).all():
-            raise InputError("it has values that are not finite")
-        return IvectorExtractor(loadings.reshape(ubm.size * ubm.dim, -1), ubm.size)
+    """Ours, without the dimension that stands for the mean, or one that Kaldi trained."""
+    stored = KaldiExtractor.read(name)
+    size, dim, rank = stored.matrices.shape
+    exported = (size, dim) == ubm.means.shape and stored.is_exported(ubm)
+    if (size, dim) != ubm.means.shape or (stored.offset == _PRIOR_OFFSET and not exported):
+        raise InputError(
+            f"{name} has {size} Gaussians of {dim} dimensions, and was not trained under this UBM, "
+            f"which has {ubm.size} of {ubm.dim}: use the UBM it was trained with"
+        )
+    if not exported:
+        return stored.under(ubm)
+    loadings = stored.matrices[:, :, 1:] / np.sqrt(ubm.variances)[:, :, None].astype(np.float32)
+    return IvectorExtractor(loadings.reshape(size * dim, rank - 1), size)

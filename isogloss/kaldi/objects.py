@@ -6,18 +6,21 @@ unpickle entries and accept truncated ones, so it is only ever shown a `_Guard`.
 
 import io
 import struct
+from itertools import pairwise
 from typing import BinaryIO
 
 import numpy as np
 from kaldiio.matio import read_matrix_or_vector, write_array
 
-from isogloss.arrays import Array
+from isogloss.arrays import Array, blocks
 from isogloss.errors import InputError
 
 BINARY = b"\0B"
 _ARRAY_TOKENS = (b"FM", b"FV", b"DM", b"DV", b"CM", b"CM2", b"CM3")
 _LONGEST_TOKEN = 4096
 _CHUNK = 1 << 26
+_QUANTILE_CODES = (0, 64, 192, 255)
+_VALUES_IN_CACHE = 1 << 16
 
 
 def read_exactly(stream: BinaryIO, size: int) -> bytes:
@@ -66,6 +69,14 @@ class ObjectReader:
         if self.binary and read_exactly(stream, 2) != BINARY:
             raise InputError("it is not in a Kaldi format")
 
+    def raw(self, size: int) -> bytes:
+        return read_exactly(self._stream, size)
+
+    def line(self) -> bytes:
+        if not (line := self._stream.readline()).endswith(b"\n"):
+            raise InputError("it ends in the middle of a line, so it was cut short")
+        return line
+
     def token(self) -> str:
         return read_token(self._stream).decode(errors="replace")
 
@@ -82,6 +93,11 @@ class ObjectReader:
         except (ValueError, struct.error):
             raise InputError("it has a damaged number") from None
 
+    def count(self) -> int:
+        if not 0 <= (number := self.number(integer=True)) < 1 << 31:
+            raise InputError("it has a damaged number")
+        return int(number)
+
     def array(self) -> Array:
         """A vector or matrix. Compressed and text ones come back as float32."""
         if not self.binary:
@@ -94,6 +110,8 @@ class ObjectReader:
         token = read_token(self._stream)
         if token not in _ARRAY_TOKENS:
             raise InputError(f"it holds {token[:12]!r}, not a vector or matrix of real numbers")
+        if token == b"CM":
+            return self._compressed_columns()
         if not __debug__:
             raise InputError("kaldiio cannot read under python -O: unset PYTHONOPTIMIZE")
         try:
@@ -103,6 +121,26 @@ class ObjectReader:
             raise InputError("it has a damaged header") from None
         return np.array(array, np.float64 if token.startswith(b"D") else np.float32, order="C")
 
+    def _compressed_columns(self) -> Array:
+        """Each column's bytes lie on three lines between its quantiles. Summing ramps is far faster than kaldiio."""
+        lowest, span, rows, columns = struct.unpack("<ffii", read_exactly(self._stream, 16))
+        if min(rows, columns) < 0:
+            raise InputError("it has a damaged header")
+        levels = np.frombuffer(read_exactly(self._stream, 8 * columns), "<u2").reshape(columns, 4)
+        codes = np.frombuffer(read_exactly(self._stream, rows * columns), np.uint8).reshape(columns, rows).T
+        matrix = np.empty((rows * bool(columns), columns), np.float32)
+        with np.errstate(all="ignore"):
+            quantiles = lowest + span / 65535 * levels.T.astype(np.float64, order="C")
+            slopes = (np.diff(quantiles, axis=0) / np.diff(_QUANTILE_CODES)[:, None]).astype(np.float32)
+            for block in blocks(len(matrix), max(1, _VALUES_IN_CACHE // max(1, columns))):
+                part = np.ascontiguousarray(codes[block])
+                matrix[block] = quantiles[0]
+                for slope, (low, high) in zip(slopes, pairwise(_QUANTILE_CODES), strict=True):
+                    ramp = (part.clip(np.uint8(low), np.uint8(high)) - np.uint8(low)).astype(np.float32)
+                    ramp *= slope
+                    matrix[block] += ramp
+        return matrix
+
     def lower_triangle(self) -> Array:
         """A symmetric matrix, as its lower triangle row by row."""
         if not self.binary:
@@ -110,8 +148,8 @@ class ObjectReader:
         width = {"DP": 8, "FP": 4}.get(self.token())
         if width is None:
             raise InputError("it lacks a symmetric matrix where one should be")
-        order = int(self.number(integer=True))
-        return np.frombuffer(read_exactly(self._stream, order * (abs(order) + 1) // 2 * width), f"<f{width}")
+        order = self.count()
+        return np.frombuffer(read_exactly(self._stream, order * (order + 1) // 2 * width), f"<f{width}")
 
     def _text_rows(self) -> tuple[list[Array], bool]:
         while (first := read_exactly(self._stream, 1)).isspace():
@@ -137,7 +175,7 @@ class ObjectWriter:
 
     def __init__(self, stream: BinaryIO, binary: bool = True) -> None:
         self._stream = stream
-        self._binary = binary
+        self.binary = binary
         self._mark_expected = False
         if binary:
             stream.write(BINARY)
@@ -152,12 +190,13 @@ class ObjectWriter:
     def number(self, value: int | float) -> None:
         self._stream.write(struct.pack("<bi", 4, value) if isinstance(value, int) else struct.pack("<bd", 8, value))
 
-    def array(self, array: Array) -> None:
+    def array(self, array: Array, compress: bool = False) -> None:
+        """With `compress`, a binary matrix takes a byte a value, as under Kaldi's `--compress=true`."""
         if array.dtype != np.float64:
             array = array.astype(np.float32, copy=False)
-        if self._binary:
+        if self.binary:
             self._mark_expected = True
-            write_array(self, array)
+            write_array(self, array, compression_method=1 if compress and array.ndim == 2 and array.size else None)
             return
         rows = [" ".join(map(str, row)) for row in np.atleast_2d(array)]
         body = rows[0] if array.ndim == 1 else "".join(f"\n  {row}" for row in rows)

@@ -32,6 +32,7 @@ class Program:
         )
         self._switches: set[str] = set()
         self.option("print-args", False, "log the command line")
+        self.option("verbose", 0, "-1 logs only warnings, and -2 only errors")
 
     def option(self, name: str, default: Any, meaning: str, minimum: float | None = None, **more: Any) -> None:
         kind = boolean if isinstance(default, bool) else type(default)
@@ -82,11 +83,15 @@ class Program:
         options = self._parser.parse_intermixed_args(configured + words)
         if options.print_args:
             print(*sys.argv, file=sys.stderr)
+        if options.verbose < 0:
+            logging.getLogger("isogloss").setLevel(logging.WARNING if options.verbose == -1 else logging.ERROR)
         return options
 
     def reference(self) -> list[tuple[str, str]]:
         """Each argument and option of this program's own, with its meaning."""
-        own = [action for action in self._parser._actions if action.dest not in ("help", "config", "print_args")]
+        own = [
+            action for action in self._parser._actions if action.dest not in ("help", "config", "print_args", "verbose")
+        ]
         own.sort(key=lambda action: bool(action.option_strings))
         return [
             (next(iter(action.option_strings), action.dest), (action.help or "").replace("%%", "%")) for action in own

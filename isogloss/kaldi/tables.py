@@ -6,7 +6,9 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -22,7 +24,11 @@ _READ_FLAGS = {"b", "t", "bg", "o", "no", "s", "ns", "cs", "ncs", "p", "np"}
 _WRITE_FLAGS = {"b", "t", "f", "nf", "p"}
 _RANGE = re.compile(r"(.+)\[(?:(\d+):(\d+)|:)?(?:,(?:(\d+):(\d+)|:))?\]")
 
-Write = Callable[[str, Array], None]
+Write = Callable[[str, Any], None]
+# How a table's values are stored. They are arrays, unless another pair of these is given.
+Encode = Callable[[ObjectWriter, Any], None]
+Decode = Callable[[ObjectReader], Any]
+COMPRESSED: Encode = partial(ObjectWriter.array, compress=True)
 
 
 @dataclass(frozen=True)
@@ -39,15 +45,15 @@ class ReadSpecifier:
             raise InputError(f"'{text}' is not a read specifier: write ark:FILE or scp:FILE")
         return cls("scp" in flags, name, "p" in flags)
 
-    def lines(self) -> dict[str, str]:
+    def lines(self, allow_empty: bool = False) -> dict[str, str]:
         with open_input(self.name) as stream:
             content = stream.read()
         if BINARY in content:
             raise InputError(f"{self.name} seems to be an archive: read it with ark:, not scp:")
-        return parse_pairs(content.decode("utf-8-sig", errors="surrogateescape"), self.name)
+        return parse_pairs(content.decode("utf-8-sig", errors="surrogateescape"), self.name, allow_empty)
 
 
-def read_entry(key: str, location: str) -> Array:
+def read_entry(key: str, location: str, decode: Decode = ObjectReader.array) -> Any:
     """The array at an scp location: `file`, `file:offset` or `command |`, then an optional `[rows,columns]`."""
     cut = _RANGE.fullmatch(location)
     name = cut[1] if cut else location
@@ -55,11 +61,13 @@ def read_entry(key: str, location: str) -> Array:
         with open_input(name) as stream:
             if not is_pipe(name) and split_offset(name)[1] is None and stream.peek(1).startswith(f"{key} ".encode()):
                 raise InputError("it seems to be an archive, so the scp line needs an offset (file.ark:123)")
-            array = ObjectReader(stream).array()
+            array = decode(ObjectReader(stream))
     except (InputError, OSError) as error:
         raise InputError(f"cannot read {key} from {name}: {error}") from None
     if not cut:
         return array
+    if not isinstance(array, np.ndarray):
+        raise InputError(f"{key}: only a matrix or a vector can take the range in {location}")
     for axis, (first, last) in enumerate([cut.group(2, 3), cut.group(4, 5)]):
         if first is not None:
             # Kaldi lets a row range overshoot by two frames, which rounding in segment times causes.
@@ -69,7 +77,7 @@ def read_entry(key: str, location: str) -> Array:
     return array
 
 
-def _read_archive(name: str) -> Iterator[tuple[str, Array]]:
+def _read_archive(name: str, decode: Decode) -> Iterator[tuple[str, Any]]:
     place = name
     try:
         with open_input(name) as stream:
@@ -80,12 +88,12 @@ def _read_archive(name: str) -> Iterator[tuple[str, Array]]:
                 place = f"{name} at key {key[:80]!r}"
                 if re.match(rb"[^\0\[\n]+:\d+\s", stream.peek(1)[:1024]):
                     raise InputError("it seems to be an scp file: read it with scp:, not ark:")
-                yield key, ObjectReader(stream).array()
+                yield key, decode(ObjectReader(stream))
     except InputError as error:
         raise InputError(f"cannot read {place}: {error}") from None
 
 
-def read_table(specifier: str) -> Iterator[tuple[str, Array]]:
+def read_table(specifier: str, decode: Decode = ObjectReader.array) -> Iterator[tuple[str, Any]]:
     """Every key and array of a table, in order."""
     table = ReadSpecifier.parse(specifier)
 
@@ -101,10 +109,10 @@ def read_table(specifier: str) -> Iterator[tuple[str, Array]]:
     if table.is_scp:
         for key, location in table.lines().items():
             with tolerated():
-                yield key, read_entry(key, location)
+                yield key, read_entry(key, location, decode)
     else:
         with tolerated():
-            yield from _read_archive(table.name)
+            yield from _read_archive(table.name, decode)
 
 
 class _IndexedTable(Mapping[str, Array]):
@@ -124,18 +132,36 @@ class _IndexedTable(Mapping[str, Array]):
         return len(self._locations)
 
 
-def open_table(specifier: str) -> Mapping[str, Array]:
-    """A table to look keys up in. An scp's arrays stay on disk until asked for."""
+def open_table(specifier: str, folder: Path | None = None) -> Mapping[str, Array]:
+    """A table to look keys up in. An scp's arrays stay on disk until asked for, and may be named from `folder`."""
     table = ReadSpecifier.parse(specifier)
-    return _IndexedTable(table.lines()) if table.is_scp and not table.permissive else dict(read_table(specifier))
+    if not table.is_scp or table.permissive:
+        return dict(read_table(specifier))
+    return _IndexedTable({key: str(folder / place) if folder else place for key, place in table.lines().items()})
 
 
-def read_labels(specifier: str) -> dict[str, str]:
+def paired(entries: Iterable[tuple[str, Any]], specifier: str, decode: Decode) -> Iterator[tuple[str, Any, Any]]:
+    """Each entry with its value in a second table, which is read only as far as needed.
+
+    Tables in the same order therefore take no memory, and one can be a pipe.
+    """
+    others, passed = read_table(specifier, decode), {}
+    for key, value in entries:
+        while key not in passed:
+            if (other := next(others, None)) is None:
+                raise InputError(f"{specifier} lacks {key}")
+            passed[other[0]] = other[1]
+        yield key, value, passed.pop(key)
+    for _ in others:  # to its end, where a failed pipe or a cut would show
+        pass
+
+
+def read_labels(specifier: str, allow_empty: bool = False) -> dict[str, str]:
     """A table of words, such as `ark:utt2lang`."""
     table = ReadSpecifier.parse(specifier)
     if table.is_scp:
         raise InputError(f"'{specifier}': labels are read with ark:, not scp:")
-    return table.lines()
+    return table.lines(allow_empty)
 
 
 def stack_vectors(table: Mapping[str, Array], keys: Sequence[str], source: object) -> Array:
@@ -167,7 +193,12 @@ def write_vectors(ark: Path, keys: Sequence[str], rows: Array) -> None:
 
 @contextmanager
 def write_archive(
-    ark: str | Path, scp: str | Path | None = None, binary: bool = True, flush: bool = False, sort: bool = False
+    ark: str | Path,
+    scp: str | Path | None = None,
+    binary: bool = True,
+    flush: bool = False,
+    sort: bool = False,
+    encode: Encode = ObjectWriter.array,
 ) -> Iterator[Write]:
     """A function that appends a key and its array to an archive. The index, sorted if `sort`, is written last."""
     index: list[bytes] = []
@@ -181,7 +212,7 @@ def write_archive(
             archive.write(os.fsencode(f"{key} "))
             if scp:
                 index.append(os.fsencode(f"{key} {ark}:{archive.tell()}\n"))
-            ObjectWriter(archive, binary).array(array)
+            encode(ObjectWriter(archive, binary), array)
             if flush:
                 archive.flush()
 
@@ -192,21 +223,21 @@ def write_archive(
 
 
 @contextmanager
-def write_table(specifier: str) -> Iterator[Write]:
+def write_table(specifier: str, encode: Encode = ObjectWriter.array) -> Iterator[Write]:
     prefix, _, names = specifier.partition(":")
     flags = prefix.split(",")
     kinds = [flag for flag in flags if flag not in _WRITE_FLAGS]
     ark, _, scp = names.partition(",") if "scp" in kinds else (names, "", "")
     if not ark or kinds != (["ark", "scp"] if scp else ["ark"]):
         raise InputError(f"'{specifier}' is not a write specifier: write ark:FILE, ark,t:FILE or ark,scp:A.ark,A.scp")
-    with write_archive(ark, scp, binary="t" not in flags, flush="f" in flags) as write:
+    with write_archive(ark, scp, binary="t" not in flags, flush="f" in flags, encode=encode) as write:
         yield write
 
 
-def write_entries(target: str, entries: Iterable[tuple[str, Array]]) -> None:
+def write_entries(target: str, entries: Iterable[tuple[str, Any]], encode: Encode = ObjectWriter.array) -> None:
     """Writes a whole table. Empty entries are named and left out, because Kaldi's programs trip on them."""
     done = skipped = 0
-    with write_table(target) as write:
+    with write_table(target, encode) as write:
         for key, array in entries:
             if array.size:
                 write(key, array)
@@ -225,9 +256,11 @@ def checked(key: str, array: Array, ndim: int) -> Array:
     return array
 
 
-def map_table(source: str, target: str, function: Callable[[Array], Array], ndim: int) -> None:
+def map_table(
+    source: str, target: str, function: Callable[[Array], Array], ndim: int, encode: Encode = ObjectWriter.array
+) -> None:
     """Writes `function` of each matrix or vector of a table."""
     entries = read_table(source)
     write_entries(
-        target, ((key, function(array) if checked(key, array, ndim).size else array) for key, array in entries)
+        target, ((key, function(array) if checked(key, array, ndim).size else array) for key, array in entries), encode
     )

@@ -15,15 +15,17 @@ class Role(IntEnum):
     FRONT_END = 1  # a recording to frames
     FRAME_TRANSFORM = 2  # frames to frames
     UBM = 3  # frames to statistics
-    EMBEDDING = 4  # statistics to vectors
+    EMBEDDING = 4  # statistics, or with no UBM frames, to vectors
     PROJECTION = 5  # vectors to vectors
     CLASSIFIER = 6  # vectors to class scores
+    FRAME_SCORER = 7  # frames to class scores, in place of the last three
 
 
 @dataclass(frozen=True)
 class Frames:
     values: Array  # frames by dimensions
     speech: Array  # one boolean a frame
+    pitch: Array | None = None  # in Hz, or 0 where unvoiced; only from a front end with pitch=true
 
     @property
     def voiced(self) -> Array:
@@ -40,6 +42,8 @@ class Training:
     classes: int = 0
     balanced: bool = True  # flat priors, in place of the classes' shares of the training data
     unlabelled: Array | None = None  # the vectors to be scored; given only to a transductive link
+    speakers: Sequence[str] = ()  # each utterance's; given only to a frame scorer
+    genders: Sequence[str] = ()  # likewise, and only if it is `gendered`
 
 
 @dataclass
@@ -49,12 +53,18 @@ class Link:
     role: ClassVar[Role]
     files: ClassVar[tuple[str, ...]] = ()  # what `save` writes; none if the link learns nothing
     transductive: ClassVar[bool] = False
+    follows: ClassVar[tuple[Role | None, ...]] = ()  # the roles that may stand before it, if not those of its role
 
     name: str = field(init=False, default="", repr=False, compare=False)
 
     @property
     def kind(self) -> str:
         return self.name.partition("-")[0]
+
+    @property
+    def gendered(self) -> bool:
+        """Whether fitting needs the training speakers' genders."""
+        return False
 
     def attach(self, previous: "Link | None", rate: int) -> None:
         """Checks the settings, given the link before this one and the audio's sample rate."""

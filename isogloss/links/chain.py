@@ -10,28 +10,50 @@ import math
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from isogloss.errors import InputError
 from isogloss.kaldi.options import boolean
-from isogloss.links import classifiers, embeddings, frame_transforms, front_ends, projections
+from isogloss.links import (
+    adapted_scorers,
+    classifiers,
+    embeddings,
+    frame_scorers,
+    frame_transforms,
+    front_ends,
+    projections,
+    stanford_front_ends,
+    whisper,
+)
 from isogloss.links.base import Link, Role
 
 LINKS: dict[str, type[Link]] = {
     "fbank": front_ends.Filterbank,
     "mfcc": front_ends.Cepstra,
     "sdc": front_ends.ShiftedDeltaCepstra,
+    "prosodic": front_ends.Prosodic,
+    "mfcc39": stanford_front_ends.MfccSet,
+    "plp39": stanford_front_ends.PlpSet,
+    "mfcc_plp": stanford_front_ends.MfccAndPlp,
+    "whisper": whisper.Whisper,
     "vtln": frame_transforms.VocalTractNormalisation,
     "cepstra": frame_transforms.ToCepstra,
+    "with_pauses": frame_transforms.WithPauses,
     "cmn": frame_transforms.MeanNormalisation,
     "cmvn": frame_transforms.MeanVarianceNormalisation,
     "warp": frame_transforms.FeatureWarping,
     "deltas": frame_transforms.Deltas,
     "shifted_deltas": frame_transforms.ShiftedDeltas,
     "dct": frame_transforms.Trajectories,
+    "frame_pca": frame_transforms.PrincipalComponents,
     "ubm": embeddings.Ubm,
     "ivector": embeddings.Ivector,
     "supervector": embeddings.Supervector,
+    "pool": embeddings.Pooling,
+    "vectors": embeddings.OwnVectors,
+    "standardise": projections.Standardisation,
+    "pca": projections.Pca,
     "lnorm": projections.LengthNormalisation,
     "lda": projections.Lda,
     "rlda": projections.RegularisedLda,
@@ -46,23 +68,33 @@ LINKS: dict[str, type[Link]] = {
     "ridge": classifiers.Ridge,
     "iterative_lda": classifiers.IterativeLda,
     "iterative_qda": classifiers.IterativeQda,
+    "map": adapted_scorers.Map,
+    "class_svm": adapted_scorers.ClassSvm,
+    "gmm": frame_scorers.GmmPerClass,
+    "forward_gmm": frame_scorers.ForwardSelection,
+    "frame_svm": frame_scorers.FrameSvm,
 }
 
-_MAY_FOLLOW: dict[Role | None, tuple[Role, ...]] = {
-    None: (Role.FRONT_END,),
-    Role.FRONT_END: (Role.FRAME_TRANSFORM, Role.UBM),
-    Role.FRAME_TRANSFORM: (Role.FRAME_TRANSFORM, Role.UBM),
-    Role.UBM: (Role.EMBEDDING,),
-    Role.EMBEDDING: (Role.PROJECTION, Role.CLASSIFIER),
-    Role.PROJECTION: (Role.PROJECTION, Role.CLASSIFIER),
-    Role.CLASSIFIER: (),
+_FOLLOWS: dict[Role, tuple[Role | None, ...]] = {
+    Role.FRONT_END: (None,),
+    Role.FRAME_TRANSFORM: (Role.FRONT_END, Role.FRAME_TRANSFORM),
+    Role.UBM: (Role.FRONT_END, Role.FRAME_TRANSFORM),
+    Role.EMBEDDING: (Role.UBM,),
+    Role.PROJECTION: (Role.EMBEDDING, Role.PROJECTION),
+    Role.CLASSIFIER: (Role.EMBEDDING, Role.PROJECTION),
+    Role.FRAME_SCORER: (Role.FRONT_END, Role.FRAME_TRANSFORM),
 }
 _LARGEST_SETTING = 65536
 
 
 def settings_of(kind: type[Link]) -> dict[str, Any]:
     """A kind of link's settings in order, with their defaults."""
-    return {setting.name: setting.default for setting in dataclasses.fields(kind) if setting.init}
+    settings = sorted(dataclasses.fields(kind), key=lambda setting: bool(setting.kw_only))
+    return {setting.name: setting.default for setting in settings if setting.init}
+
+
+def _may_follow(kind: type[Link], previous: Link | None) -> bool:
+    return (previous.role if previous else None) in (kind.follows or _FOLLOWS[kind.role])
 
 
 def _setting(name: str, text: str, default: Any) -> Any:
@@ -114,6 +146,19 @@ class Node:
     def ancestor(self, role: Role) -> "Node":
         return next(node for node in self.lineage if node.link.role == role)
 
+    def has(self, role: Role) -> bool:
+        return any(node.link.role == role for node in self.lineage)
+
+    @property
+    def frames(self) -> "Node":
+        """The last link of the chain that gives frames."""
+        return [node for node in self.lineage if node.link.role <= Role.FRAME_TRANSFORM][-1]
+
+    @property
+    def reports_novelty(self) -> bool:
+        """Whether stage 3 takes statistics for it, which tell how unusual an utterance is."""
+        return self.has(Role.UBM) and self.has(Role.EMBEDDING)
+
     def descendants(self) -> Iterator["Node"]:
         for child in self.children:
             yield child
@@ -133,11 +178,11 @@ class Tree:
             prefix, _, name = chain.rpartition("/")
             parent = self.add(prefix) if prefix else None
             try:
-                link = parse_link(name)
-                if link.role not in (allowed := _MAY_FOLLOW[parent.link.role if parent else None]):
-                    kinds = [kind for kind, known in LINKS.items() if known.role in allowed]
+                link, previous = parse_link(name), parent.link if parent else None
+                if not _may_follow(type(link), previous):
+                    kinds = [kind for kind, known in LINKS.items() if _may_follow(known, previous)]
                     raise InputError(f"it cannot stand there; {', '.join(kinds) or 'nothing'} can")
-                link.attach(parent.link if parent else None, self._rate)
+                link.attach(previous, self._rate)
             except InputError as error:
                 raise type(error)(f"'{name}' in the system {chain}: {error}") from None
             self.nodes[chain] = Node(link, chain, parent)
@@ -163,3 +208,16 @@ def fit_family(family: list[Node], training: Any) -> None:
 
 def apply_family(family: list[Node], value: Any) -> list[Any]:
     return type(family[0].link).apply_family([node.link for node in family], value)
+
+
+def apply_families(groups: Iterable[list[Node]], value: Any) -> dict[Node, Any]:
+    return {node: output for family in groups for node, output in zip(family, apply_family(family, value), strict=True)}
+
+
+def open_front_ends(nodes: Iterable[Node], root: Path) -> list[list[Node]]:
+    """Their families, ready to apply. `root` is the experiment or the model."""
+    groups = families(nodes)
+    for family in groups:
+        links: list[Any] = [node.link for node in family]
+        links[0].open_family(links, root)
+    return groups

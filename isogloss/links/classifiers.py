@@ -1,27 +1,21 @@
 """Links from vectors to class scores."""
 
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from isogloss.arrays import Array
+from isogloss.arrays import MOST_FOR_GRAM, Array
+from isogloss.backends.kernels import Gram, check_kernel
 from isogloss.errors import InputError
 from isogloss.files import read_json, to_json, write_text
 from isogloss.kaldi.model_files import read_matrix, write_matrix
 from isogloss.links.base import Link, Role, Training
-from isogloss.links.fitting import MatrixLink, fitting, priors, shrinkage_from
+from isogloss.links.fitting import MatrixLink, all_classes, fitting, priors, shrinkage_from
 
-
-def _all_classes(scores: Array, present: Array, classes: int) -> Array:
-    """Scores with a column for every class. One that training lacked comes last."""
-    if len(present) == classes:
-        return scores
-    lowest = scores.min(axis=1, keepdims=True)
-    filled = np.repeat(lowest - 1e-3 * (abs(lowest) + 1), classes, axis=1)
-    filled[:, present] = scores
-    return filled
+_SHORTEST_FOR_GRAM = 1024
 
 
 class LinearClassifier(MatrixLink):
@@ -93,16 +87,19 @@ class RefittedClassifier(Link):
     def _estimator(self, training: Training) -> Any:
         raise NotImplementedError
 
-    def fit(self, training: Training) -> None:
+    def _fit(self, training: Training, inputs: Array) -> None:
         self._training = training
         with fitting(self):
-            self._fitted = self._estimator(training).fit(training.inputs.astype(np.float64), training.labels)
+            self._fitted = self._estimator(training).fit(inputs.astype(np.float64), training.labels)
+
+    def fit(self, training: Training) -> None:
+        self._fit(training, training.inputs)
 
     def apply(self, value: Array) -> Array:
         from isogloss.backends.iterative import class_scores
 
         with fitting(self):
-            return _all_classes(class_scores(self._fitted, value), self._fitted.classes_, self._training.classes)
+            return all_classes(class_scores(self._fitted, value), self._fitted.classes_, self._training.classes)
 
     def save(self, directory: Path) -> None:
         training = self._training
@@ -132,21 +129,50 @@ class QdaClassifier(RefittedClassifier):
 
 @dataclass
 class Svm(RefittedClassifier):
-    """A support vector machine, with LIBSVM's defaults. `kernel` is linear or rbf."""
+    """A support vector machine, with LIBSVM's defaults. `kernel` is linear, rbf, or poly of some `degree`."""
 
     kernel: str = "linear"
     cost: float = 1.0
+    degree: int = 3
 
     def attach(self, previous: Link | None, rate: int) -> None:
-        if self.kernel not in ("linear", "rbf"):
-            raise InputError("the kernel should be linear or rbf")
+        check_kernel(self.kernel)
+
+    def family(self) -> Hashable:
+        return self.kind
+
+    @staticmethod
+    def _shares_gram(vectors: Array) -> bool:
+        """On long vectors the inner products are nearly all the work, so sibling SVMs take them once."""
+        return vectors.shape[1] >= _SHORTEST_FOR_GRAM and len(vectors) <= max(MOST_FOR_GRAM, vectors.shape[1])
 
     def _estimator(self, training: Training) -> Any:
         from sklearn.svm import SVC
 
-        return SVC(
-            C=self.cost, kernel=self.kernel, gamma="auto", class_weight="balanced" if training.balanced else None
-        )
+        kernel = "precomputed" if self._shares_gram(training.inputs) else self.kernel
+        weights = "balanced" if training.balanced else None
+        return SVC(C=self.cost, kernel=kernel, degree=self.degree, gamma="auto", class_weight=weights)
+
+    @classmethod
+    def _inputs(cls, links: Sequence[Self], vectors: Array, training: Array) -> Iterator[Array]:
+        gram = Gram.of(vectors, training) if cls._shares_gram(training) else None
+        return (gram.kernel(link.kernel, link.degree) if gram else vectors for link in links)
+
+    def fit(self, training: Training) -> None:
+        self.fit_family([self], training)
+
+    @classmethod
+    def fit_family(cls, links: Sequence[Self], training: Training) -> None:
+        for link, inputs in zip(links, cls._inputs(links, training.inputs, training.inputs), strict=True):
+            link._fit(training, inputs)
+
+    def apply(self, value: Array) -> Array:
+        return self.apply_family([self], value)[0]
+
+    @classmethod
+    def apply_family(cls, links: Sequence[Self], value: Array) -> list[Array]:
+        inputs = cls._inputs(links, value, links[0]._training.inputs)
+        return [RefittedClassifier.apply(link, each) for link, each in zip(links, inputs, strict=True)]
 
 
 @dataclass

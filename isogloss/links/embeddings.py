@@ -5,10 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar, Self
 
+import numpy as np
+
 from isogloss.arrays import Array
 from isogloss.errors import InputError
 from isogloss.kaldi.model_files import read_extractor, read_gmm, write_extractor, write_gmm
 from isogloss.links.base import Frames, Link, Role, Training
+from isogloss.links.front_ends import FrontEnd
 from isogloss.models.ivector_training import STARTS, train_extractor
 from isogloss.models.statistics import Statistics
 from isogloss.models.supervector import supervectors
@@ -24,6 +27,9 @@ class Ubm(Link):
     gaussians: int = 256
     iterations: int = 5
     stepwise: bool = True
+
+    def attach(self, previous: Link | None, rate: int) -> None:
+        self.has_pitch = isinstance(previous, FrontEnd) and previous.pitch
 
     def family(self) -> Hashable:
         return self.iterations, self.stepwise
@@ -123,3 +129,22 @@ class Supervector(Embedding):
 
     def apply(self, value: Statistics) -> Array:
         return supervectors(value, self.relevance, self.weight_power, self.pooled)
+
+
+@dataclass
+class Pooling(Embedding):
+    """The mean and the deviation of the speech frames, with no UBM: the usual way to use a speech encoder."""
+
+    table = "pooled"
+    follows = (Role.FRONT_END, Role.FRAME_TRANSFORM)
+
+    def apply(self, value: Sequence[Frames]) -> Array:
+        return np.array([np.append(each.voiced.mean(axis=0), each.voiced.std(axis=0)) for each in value])
+
+
+@dataclass
+class OwnVectors(Embedding):
+    """The vectors of `--vectors`, such as x-vectors. It starts a chain, and cannot be part of a model."""
+
+    table = "vectors"
+    follows = (None,)

@@ -8,6 +8,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -24,6 +25,16 @@ def class_count(training: Training) -> int:
 
 def priors(training: Training) -> Array | None:
     return np.full(class_count(training), 1 / class_count(training)) if training.balanced else None
+
+
+def all_classes(scores: Array, present: Array, classes: int) -> Array:
+    """Scores with a column for every class. One that training lacked comes last."""
+    if len(present) == classes:
+        return scores
+    lowest = scores.min(axis=1, keepdims=True)
+    filled = np.repeat(lowest - 1e-3 * (abs(lowest) + 1), classes, axis=1)
+    filled[:, present] = scores
+    return filled
 
 
 def shrinkage_from(text: str) -> float | str:
@@ -57,7 +68,7 @@ class MatrixLink(Link):
         with fitting(self):
             self.matrix = self._learn(training).astype(np.float32)
 
-    def apply(self, value: Array) -> Array:
+    def apply(self, value: Any) -> Any:
         return transformed(value, self.matrix)
 
     def save(self, directory: Path) -> None:

@@ -1,11 +1,12 @@
 """Links from frames to frames. They are applied as frames are read, so their outputs take no disk."""
 
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
+from isogloss.arrays import Array
+from isogloss.backends.affine import affine, transformed
 from isogloss.errors import InputError
 from isogloss.features.context import shifted_deltas, trajectories, with_deltas
 from isogloss.features.mfcc import dct_matrix, mel_edges
@@ -13,9 +14,12 @@ from isogloss.features.normalise import normalised
 from isogloss.features.vtln import Warps, judged_frames
 from isogloss.kaldi.model_files import read_gmm, write_gmm
 from isogloss.links.base import Frames, Link, Role, Training
+from isogloss.links.fitting import MatrixLink
 from isogloss.links.front_ends import LOWEST_HERTZ, Filterbank, warp_features
+from isogloss.models.ubm_training import sample_frames
 
 _WARP_MODEL_UTTERANCES = 400
+_PCA_UTTERANCES, _PCA_FRAMES = 200, 50_000
 
 
 class FrameTransform(Link):
@@ -36,8 +40,7 @@ class VocalTractNormalisation(FrameTransform):
         self._warps = Warps(mel_edges(previous.filters, LOWEST_HERTZ, previous.top)[1:-1], self.warps)
 
     def fit(self, training: Training) -> None:
-        stride = 1 + (len(training.inputs) - 1) // _WARP_MODEL_UTTERANCES
-        utterances = [judged_frames(frames.voiced) for frames in islice(training.inputs, 0, None, stride)]
+        utterances = [judged_frames(frames.voiced) for frames in training.inputs.spread(_WARP_MODEL_UTTERANCES)]
         self._gmm = self._warps.train(utterances, self.gaussians, training.seed)
 
     def apply(self, value: Frames) -> Frames:
@@ -67,6 +70,14 @@ class ToCepstra(FrameTransform):
         filters = value.values.shape[1]
         band = value.values[:, filters * self.start // 100 : filters * self.stop // 100]
         return Frames(band @ dct_matrix(band.shape[1], self.ceps), value.speech)
+
+
+@dataclass
+class WithPauses(FrameTransform):
+    """Counts every frame, as the Stanford report does. Without it, pauses are dropped."""
+
+    def apply(self, value: Frames) -> Frames:
+        return Frames(value.values, np.ones_like(value.speech))
 
 
 @dataclass
@@ -132,3 +143,23 @@ class Trajectories(FrameTransform):
 
     def apply(self, value: Frames) -> Frames:
         return Frames(trajectories(value.values, self.frames, self.terms), value.speech)
+
+
+@dataclass
+class PrincipalComponents(MatrixLink, FrameTransform):
+    """The `dim` directions in which speech frames vary most, once every column has variance 1."""
+
+    files = ("transform.mat",)
+    dim: int = 256
+
+    def _learn(self, training: Training) -> Array:
+        utterances = (frames.voiced for frames in training.inputs.spread(_PCA_UTTERANCES))
+        frames = sample_frames(utterances, _PCA_FRAMES, training.seed)
+        centre, deviations = frames.mean(axis=0, dtype=np.float64), frames.std(axis=0).clip(1e-6)
+        frames -= centre
+        frames /= deviations
+        axes = np.linalg.eigh((frames.T @ frames).astype(np.float64))[1]
+        return affine(axes[:, : -self.dim - 1 : -1].T / deviations, centre)
+
+    def apply(self, value: Frames) -> Frames:
+        return Frames(transformed(value.values, self.matrix), value.speech)

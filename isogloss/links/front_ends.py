@@ -1,20 +1,24 @@
 """Front ends: from a recording to frames."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
 
 from isogloss.arrays import Array
 from isogloss.errors import InputError
-from isogloss.features.context import shifted_deltas
+from isogloss.features.context import shifted_deltas, with_deltas
 from isogloss.features.mfcc import dct_matrix, mel_bank
 from isogloss.features.normalise import warped
+from isogloss.features.prosody import contour
 from isogloss.features.recording import SHIFT_SECONDS, Recording, recipe_framing
 from isogloss.links.base import Frames, Link, Role
 
 LOWEST_HERTZ = 60
 _USUAL_TOP_HERTZ = 8000
-_SDC_CEPSTRA = 7
+SDC_CEPSTRA = 7
 
 
 def usual_top(rate: int) -> float:
@@ -26,18 +30,47 @@ class BeyondBandwidthError(InputError):
     """The front end reaches higher than the audio does."""
 
 
+@dataclass
 class FrontEnd(Link):
     role = Role.FRONT_END
-    filters: int
-    high: int  # in Hz; 0 is as high as the audio allows, up to 8000
+    compressed: ClassVar[bool] = False  # whether its frames are stored at a byte a value
+    vad: str = field(default="sohn", kw_only=True)  # or energy, which is Kaldi's rule
+    pitch: bool = field(default=False, kw_only=True)  # also track pitch, for prosodic contexts
+
+    if TYPE_CHECKING:  # settings that a subclass puts in its own order
+        filters: int = field(init=False)
+        high: int = field(init=False)  # in Hz; 0 is as high as the audio allows, up to 8000
+
+    @property
+    def tables(self) -> tuple[str, ...]:
+        return ("feats", "vad", "pitch") if self.pitch else ("feats", "vad")
+
+    @property
+    def pretrained(self) -> str:
+        """The folder, in an experiment or a model, of what it needs and does not learn."""
+        return ""
 
     def attach(self, previous: Link | None, rate: int) -> None:
+        if self.vad not in ("sohn", "energy"):
+            raise InputError("vad should be sohn or energy")
         if self.high > rate / 2:
             raise BeyondBandwidthError(
                 f"it reaches {self.high} Hz, and audio sampled at {rate} Hz ends at {rate / 2:g} Hz"
             )
         self.top = self.high or usual_top(rate)
         mel_bank(recipe_framing(rate), self.filters, LOWEST_HERTZ, self.top)
+
+    @classmethod
+    def open_family(cls, links: Sequence[Self], root: Path) -> None:
+        """Reads `pretrained` from under `root`."""
+
+    @classmethod
+    def apply_family(cls, links: Sequence[Self], value: Recording) -> list[Frames]:
+        heard = (value.with_speech(value.loud) if link.vad == "energy" else value for link in links)
+        return [link.with_pitch(link.apply(each), value) for link, each in zip(links, heard, strict=True)]
+
+    def with_pitch(self, frames: Frames, recording: Recording) -> Frames:
+        return replace(frames, pitch=recording.pitch) if self.pitch else frames
 
     def _log_mel(self, recording: Recording) -> Array:
         return recording.log_mel(self.filters, LOWEST_HERTZ, self.top)
@@ -84,10 +117,26 @@ class ShiftedDeltaCepstra(Cepstra):
 
     def attach(self, previous: Link | None, rate: int) -> None:
         super().attach(previous, rate)
-        if self.ceps < _SDC_CEPSTRA:
-            raise InputError(f"shifted deltas need {_SDC_CEPSTRA} coefficients or more")
+        if self.ceps < SDC_CEPSTRA:
+            raise InputError(f"shifted deltas need {SDC_CEPSTRA} coefficients or more")
 
     def apply(self, value: Recording) -> Frames:
         cepstra = super().apply(value)
-        differences = 2 * shifted_deltas(cepstra.values[:, :_SDC_CEPSTRA])
+        differences = 2 * shifted_deltas(cepstra.values[:, :SDC_CEPSTRA])
         return Frames(np.hstack([warp_features(cepstra), differences]), cepstra.speech)
+
+
+@dataclass
+class Prosodic(ShiftedDeltaCepstra):
+    """The thesis's 53 values for voiced frames: shifted deltas of the warped MFCC, pitch, its slope, F1, its width."""
+
+    def apply(self, value: Recording) -> Frames:
+        from isogloss.features.lpc import first_formants
+
+        cepstra, voiced = Cepstra.apply(self, value), value.speech & (value.pitch > 0)
+        voiced = value.with_speech(voiced).speech
+        formants = np.zeros((value.frames, 2), np.float32)
+        formants[voiced] = first_formants(value.samples, value.framing, np.flatnonzero(voiced))
+        slopes = 2 * shifted_deltas(warp_features(cepstra)[:, :SDC_CEPSTRA])
+        pitch = with_deltas(contour(value.pitch)[:, None], order=1)
+        return Frames(np.hstack([slopes, pitch, formants]), voiced)

@@ -1,7 +1,9 @@
 """Links from vectors to vectors."""
 
 import logging
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -30,7 +32,7 @@ class Projection(MatrixLink):
     files = ("transform.mat",)
     dim: int  # 0 is one fewer than the classes
 
-    def _dim(self, training: Training) -> int:
+    def wanted_dim(self, training: Training) -> int:
         most = min(class_count(training) - 1, training.inputs.shape[1])
         if self.dim > most:
             raise InputError(
@@ -40,7 +42,7 @@ class Projection(MatrixLink):
 
     def fit(self, training: Training) -> None:
         super().fit(training)
-        if len(self.matrix) < self._dim(training):
+        if len(self.matrix) < self.wanted_dim(training):
             log.info("%s keeps %d dimensions: the class means span no more", self.name, len(self.matrix))
 
 
@@ -53,7 +55,7 @@ class Lda(Projection):
     def _learn(self, training: Training) -> Array:
         from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
-        dim = self._dim(training)
+        dim = self.wanted_dim(training)
         lda = LinearDiscriminantAnalysis(priors=priors(training)).fit(
             training.inputs.astype(np.float64), training.labels
         )
@@ -74,7 +76,9 @@ class RegularisedLda(Projection):
     def _learn(self, training: Training) -> Array:
         from isogloss.backends.projections import RegularizedLDA
 
-        rlda = RegularizedLDA(self._dim(training), shrinkage_from(self.shrinkage), self.pooling, training.balanced)
+        rlda = RegularizedLDA(
+            self.wanted_dim(training), shrinkage_from(self.shrinkage), self.pooling, training.balanced
+        )
         rlda.fit(training.inputs, np.asarray(training.labels))
         return affine(rlda.components_, rlda.mean_)
 
@@ -95,7 +99,7 @@ class Sda(Projection):
         from isogloss.backends.projections import SemiSupervisedDA
 
         sda = SemiSupervisedDA(
-            self._dim(training), self.neighbours, self.weight, shrinkage_from(self.shrinkage), training.balanced
+            self.wanted_dim(training), self.neighbours, self.weight, shrinkage_from(self.shrinkage), training.balanced
         )
         sda.fit(training.inputs, np.asarray(training.labels), training.unlabelled)
         return affine(sda.components_, sda.mean_)
@@ -118,7 +122,9 @@ class Nca(Projection):
     def _learn(self, training: Training) -> Array:
         from sklearn.neighbors import NeighborhoodComponentsAnalysis
 
-        nca = NeighborhoodComponentsAnalysis(self._dim(training), max_iter=self.iterations, random_state=training.seed)
+        nca = NeighborhoodComponentsAnalysis(
+            self.wanted_dim(training), max_iter=self.iterations, random_state=training.seed
+        )
         return affine(nca.fit(training.inputs, training.labels).components_, training.inputs.mean(axis=0))
 
 
@@ -142,3 +148,40 @@ class Nap(MatrixLink):
 
     def apply(self, value: Array) -> Array:
         return value - transformed(value, self.matrix) @ self.matrix
+
+
+@dataclass
+class Standardisation(MatrixLink):
+    """Gives every dimension mean 0 and variance 1, as LIBSVM's defaults expect."""
+
+    role = Role.PROJECTION
+    files = ("moments.mat",)
+
+    def _learn(self, training: Training) -> Array:
+        deviations = training.inputs.std(axis=0)
+        return np.array([training.inputs.mean(axis=0), deviations + (1e-3 * deviations.mean() or 1)])
+
+    def apply(self, value: Array) -> Array:
+        return (value - self.matrix[0]) / self.matrix[1]
+
+
+@dataclass
+class Pca(Projection):
+    """The first `dim` principal components, or all that the training vectors span, with a mean variance of 1."""
+
+    dim: int = 100
+
+    def family(self) -> Hashable:
+        return self.kind
+
+    def fit(self, training: Training) -> None:
+        self.fit_family([self], training)
+
+    @classmethod
+    def fit_family(cls, links: Sequence[Self], training: Training) -> None:
+        from isogloss.backends.scatter import principal_axes
+
+        centre = training.inputs.mean(axis=0)
+        axes, variances = principal_axes(training.inputs - centre, max(link.dim for link in links), training.seed)
+        for link in links:
+            link.matrix = affine(axes[: link.dim] / np.sqrt(variances[: link.dim].mean()), centre)

@@ -12,13 +12,14 @@ from typing import Any
 import numpy as np
 
 from isogloss.arrays import Array, blocks, row_by_row
+from isogloss.devices import CPU, Device
 from isogloss.errors import InputError
 
-_BLOCK_VALUES = 1 << 18
-_LOG2_E = 1 / np.log(2)
+LOG2_E = 1 / np.log(2)
 # Posteriors stay above 2 ** -60, because subnormal numbers slow matrix products many times over.
-_LOWEST_EXPONENT, _HIGHEST_EXPONENT = np.float32(-60), np.float32(0)
+LOWEST_EXPONENT = -60.0
 _FEWEST_TO_PRUNE = 512
+_MOST_BY_PASSES = 64  # numpy finds a maximum a hundred times faster than it sorts
 _PRUNED_EXPONENT = np.float32(-11)  # a two-thousandth of the frame's best component
 
 
@@ -50,47 +51,60 @@ class DiagonalGmm:
         """Turns `[1, x, x * x]` into log-likelihoods to base 2, whose exponential is the faster one."""
         means = self.means - self.centre
         columns = np.column_stack([self.constants(means), means / self.variances, -0.5 / self.variances])
-        return np.ascontiguousarray(_LOG2_E * columns.T, np.float32)
+        return np.ascontiguousarray(LOG2_E * columns.T, np.float32)
 
-    def _scored_blocks(self, frames: Array) -> Iterator[tuple[Array, Array, Array]]:
-        """For each block: its expanded frames, every component's score, and each frame's best score."""
+    def scored_blocks(self, frames: Array, device: Device = CPU) -> Iterator[tuple[Any, Any, Any]]:
+        """For each block: its expanded frames, every component's score to base 2, and each frame's best score."""
         if frames.shape[1] != self.dim:
             raise InputError(f"the features have {frames.shape[1]} dimensions and the model has {self.dim}")
-        rows = max(1, min(len(frames), max(128, min(2048, _BLOCK_VALUES // self.size))))
-        all_expanded = np.ones((rows, 1 + 2 * self.dim), np.float32)
-        all_scores = np.empty((rows, self.size), np.float32)
+        xp, coefficients, centre = device.xp, device.put(self._coefficients), device.put(self.centre)
+        rows = max(1, min(len(frames), max(128, device.values_per_block // max(128, self.size))))
+        all_expanded = xp.ones((rows, 1 + 2 * self.dim), dtype=xp.float32, device=device.place)
         for block in blocks(len(frames), rows):
-            centred = frames[block] - self.centre
-            expanded, scores = all_expanded[: len(centred)], all_scores[: len(centred)]
+            centred, expanded = device.put(frames[block]) - centre, all_expanded[: block.stop - block.start, :]
             expanded[:, 1 : 1 + self.dim] = centred
             expanded[:, 1 + self.dim :] = centred * centred
-            np.matmul(expanded, self._coefficients, out=scores)
-            yield expanded, scores, scores[np.arange(len(scores)), scores.argmax(axis=1)]
+            scores = expanded @ coefficients
+            yield expanded, scores, device.row_maxima(scores)
 
     def log_likelihoods(self, frames: Array) -> Array:
-        parts = (
-            best / _LOG2_E + np.log(_all_shares(scores, best)[1]) for _, scores, best in self._scored_blocks(frames)
-        )
+        parts = (best / LOG2_E + np.log(all_shares(scores, best)[1]) for _, scores, best in self.scored_blocks(frames))
         return np.concatenate([np.zeros(0), *parts])
 
     @row_by_row()
-    def moments(self, frames: Array, order: int) -> tuple[Array, float]:
+    def moments(self, frames: Array, order: int, device: Device = CPU) -> tuple[Array, float]:
         """Posterior-weighted sums of `[1, x]` or `[1, x, x * x]` about `centre`, and the total log-likelihood."""
-        width = 1 + order * self.dim
+        width, pruned = 1 + order * self.dim, self.size >= _FEWEST_TO_PRUNE
         sums, log_likelihood = np.zeros((self.size, width)), 0.0
-        shares_of = _likely_shares if self.size >= _FEWEST_TO_PRUNE else _all_shares
-        for expanded, scores, best in self._scored_blocks(frames):
-            shares, totals = shares_of(scores, best)
-            sums += shares @ (expanded[:, :width] / totals[:, None])
-            log_likelihood += float((best / _LOG2_E + np.log(totals)).sum())
+        for expanded, scores, best in self.scored_blocks(frames, device):
+            sparse = pruned and device is CPU
+            shares, totals = _likely_shares(scores, best) if sparse else all_shares(scores, best, device, pruned)
+            sums += device.get(shares @ (expanded[:, :width] / totals[:, None]))
+            log_likelihood += float((device.get(best) / LOG2_E + np.log(device.get(totals))).sum())
         return sums, log_likelihood
 
 
-def _all_shares(scores: Array, best: Array) -> tuple[Any, Array]:
+def all_shares(scores: Any, best: Any, device: Device = CPU, pruned: bool = False) -> tuple[Any, Any]:
     """Unnormalised posteriors, components by frames, and each frame's total. `scores` is overwritten."""
     scores -= best[:, None]
-    np.exp2(scores.clip(_LOWEST_EXPONENT, _HIGHEST_EXPONENT, out=scores), out=scores)
-    return scores.T, scores @ np.ones(scores.shape[1], np.float32)
+    shares = device.powers_of_two(scores, LOWEST_EXPONENT)
+    if pruned:
+        shares = device.xp.where(shares >= 2.0 ** float(_PRUNED_EXPONENT), shares, device.xp.zeros_like(shares))
+    return shares.T, shares @ device.xp.ones_like(shares[0, :])
+
+
+def best_components(scores: Array, count: int) -> tuple[Array, Array]:
+    """Each frame's highest scores and their components, best first. `scores` may be overwritten."""
+    frame = np.arange(len(scores))
+    if count > _MOST_BY_PASSES:
+        components = np.argsort(-scores, axis=1, kind="stable")[:, :count]
+        return scores[frame[:, None], components], components
+    best, components = np.empty((len(scores), count), np.float32), np.empty((len(scores), count), np.intp)
+    for rank in range(count):
+        components[:, rank] = found = scores.argmax(axis=1)
+        best[:, rank] = scores[frame, found]
+        scores[frame, found] = -np.inf
+    return best, components
 
 
 def _likely_shares(scores: Array, best: Array) -> tuple[Any, Array]:

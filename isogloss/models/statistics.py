@@ -1,18 +1,20 @@
 """Baum-Welch statistics: all that i-vectors and supervectors need to know of an utterance."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
-from typing import TypeVar
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
-from isogloss.arrays import Array
+from isogloss.arrays import Array, blocks
+from isogloss.devices import current_device
 from isogloss.errors import InputError
 from isogloss.models.gmm import DiagonalGmm
 from isogloss.parallel import ordered_map, progress
 
 Key = TypeVar("Key")
+Summed = Callable[[Any], Array]  # an utterance's posterior-weighted sums of `[1, x]`, about the UBM's centre
 
 UTTERANCES_PER_BLOCK = 320
 
@@ -26,11 +28,12 @@ class Statistics:
     offsets: Array  # utterances by Gaussians by dimensions
 
     @classmethod
-    def collect(cls, ubm: DiagonalGmm, utterances: Iterable[Array]) -> "Statistics":
-        means, deviations = ubm.means - ubm.centre, np.sqrt(ubm.variances)
+    def collect(cls, ubm: DiagonalGmm, utterances: Iterable[Any], summed: Summed | None = None) -> "Statistics":
+        """From each utterance's frames, or from whatever `summed` takes."""
+        means, deviations, device = ubm.means - ubm.centre, np.sqrt(ubm.variances), current_device()
 
-        def of_one(frames: Array) -> tuple[Array, Array]:
-            sums, _ = ubm.moments(frames, 1)
+        def of_one(utterance: Any) -> tuple[Array, Array]:
+            sums = summed(utterance) if summed else ubm.moments(utterance, 1, device)[0]
             sums[sums[:, 0] < 1e-9] = 0  # only the floor on posteriors, and it would breed subnormal numbers
             if not np.isfinite(sums[:, 0]).all():
                 raise InputError("the features hold values that are not finite")
@@ -53,6 +56,9 @@ class Statistics:
     def __getitem__(self, rows: slice) -> "Statistics":
         return Statistics(self.ubm, self.counts[rows], self.offsets[rows])
 
+    def batches(self) -> Iterator["Statistics"]:
+        return (self[rows] for rows in blocks(len(self), UTTERANCES_PER_BLOCK))
+
     @property
     def flat_offsets(self) -> Array:
         return self.offsets.reshape(len(self), -1)
@@ -66,7 +72,20 @@ class Statistics:
         return np.maximum(1 - np.sqrt(shares) @ np.sqrt(self.ubm.weights), 1e-6)
 
 
-def in_batches(ubm: DiagonalGmm, utterances: Iterable[tuple[Key, Array]]) -> Iterator[tuple[list[Key], Statistics]]:
+class Batches(Protocol):
+    """A corpus's statistics, in memory or not, that can be gone through any number of times."""
+
+    @property
+    def ubm(self) -> DiagonalGmm: ...
+
+    def __len__(self) -> int: ...
+
+    def batches(self) -> Iterator[Statistics]: ...
+
+
+def in_batches(
+    ubm: DiagonalGmm, utterances: Iterable[tuple[Key, Any]], summed: Summed | None = None
+) -> Iterator[tuple[list[Key], Statistics]]:
     """Keys and statistics a batch at a time, so that applying a model needs the same memory for any corpus."""
     remaining = iter(utterances)
     keys: list[Key] = []
@@ -76,6 +95,6 @@ def in_batches(ubm: DiagonalGmm, utterances: Iterable[tuple[Key, Array]]) -> Ite
             keys.append(key)
             yield frames
 
-    while len(statistics := Statistics.collect(ubm, next_batch())):
+    while len(statistics := Statistics.collect(ubm, next_batch(), summed)):
         yield keys, statistics
         keys = []

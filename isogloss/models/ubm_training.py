@@ -2,10 +2,12 @@
 
 import logging
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 import numpy as np
 
 from isogloss.arrays import Array, blocks
+from isogloss.devices import current_device
 from isogloss.errors import InputError
 from isogloss.models.gmm import DiagonalGmm
 from isogloss.parallel import ordered_map, progress
@@ -23,6 +25,17 @@ _FEWEST_FRAMES = 20_000
 _FRAMES_PER_TASK = 8192
 _BATCHES_PER_ITERATION = 10
 _FRAMES_PER_BATCH = 32  # for each Gaussian
+
+
+@contextmanager
+def quiet_training() -> Iterator[None]:
+    """For hundreds of small mixtures, which would each log every iteration."""
+    level = log.level
+    log.setLevel(logging.WARNING)
+    try:
+        yield
+    finally:
+        log.setLevel(level)
 
 
 def affordable_size(wanted: int, frames: int) -> int:
@@ -117,7 +130,7 @@ def em_step(gmm: DiagonalGmm, frames: Array) -> tuple[DiagonalGmm, float]:
     """The updated mixture, and the old one's mean log-likelihood. The frames should have unit variance."""
     sums, log_likelihood = np.zeros((gmm.size, 1 + 2 * gmm.dim)), 0.0
     for part, likelihood in ordered_map(
-        lambda task: gmm.moments(frames[task], 2), blocks(len(frames), _FRAMES_PER_TASK)
+        lambda task: gmm.moments(frames[task], 2, current_device()), blocks(len(frames), _FRAMES_PER_TASK)
     ):
         sums += part
         log_likelihood += likelihood

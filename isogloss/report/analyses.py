@@ -110,13 +110,15 @@ def by_size(systems: Sequence[Node], results: Sequence[Result]) -> Table:
     accuracy = {result.system: result.balanced_accuracy for result in results if result.protocol == FULL}
     groups = defaultdict(list)
     for node in (node for node in systems if not node.transductive):
-        ubm, embedding = node.ancestor(Role.UBM).link, node.ancestor(Role.EMBEDDING).link
-        groups[getattr(ubm, "gaussians", 0), embedding.kind, getattr(embedding, "rank", 0)].append(accuracy[node.name])
+        ubm = node.ancestor(Role.UBM).link if node.has(Role.UBM) else node.link
+        embedding = node.ancestor(Role.EMBEDDING).link if node.has(Role.EMBEDDING) else node.link
+        size = getattr(ubm, "gaussians", getattr(ubm, "components", 0))
+        groups[size, embedding.kind, getattr(embedding, "rank", 0)].append(accuracy[node.name])
     rows = [
         (size, kind, rank or "", len(found), float(np.mean(found)), max(found))
         for (size, kind, rank), found in sorted(groups.items())
     ]
-    return Table(("Gaussians", "embedding", "rank", "systems", "mean balanced %", "best balanced %"), rows)
+    return Table(("Gaussians", "kind", "rank", "systems", "mean balanced %", "best balanced %"), rows)
 
 
 def chosen_systems(experiment: Experiment) -> Table:

@@ -20,12 +20,12 @@ def fusion_by_protocol(results: Sequence[Result]) -> dict[str, Result]:
     return {result.protocol: result for result in results if result.system == FUSION}
 
 
-def _texts_are_shared(data: DataDir) -> bool:
+def texts_are_shared(data: DataDir) -> bool:
     """Whether most utterances are of a text that most speakers read."""
     readers = defaultdict(set)
     for utterance, text in data.text.items():
         readers[text.casefold()].add(data.utt2spk[utterance])
-    half = len(data.spk2fold) / 2
+    half = len(data.spk2utt()) / 2
     return (
         sum(bool(text) and len(readers[text.casefold()]) > half for text in data.text.values()) > len(data.utt2spk) / 2
     )
@@ -40,7 +40,7 @@ def headline(results: Sequence[Result], data: DataDir) -> list[str]:
         f"chance is {chance:.1f}%."
     ]
     # A corpus need not say that it has one text: the gap between the two protocols shows it.
-    if _texts_are_shared(data) or (other and control and control.ci_low > other.ci_high):
+    if texts_are_shared(data) or (other and control and control.ci_low > other.ci_high):
         lines.append(
             f"On other words: {other.figure}. These speakers read the same text, "
             "and the first figure holds only for that text."
@@ -91,15 +91,14 @@ def protocol_meanings(results: Sequence[Result]) -> Table:
 def beside_published(results: Sequence[Result], published: str) -> Table | None:
     """Each published figure beside the best row that matches its pattern, as each was the best of a grid."""
     rows = []
-    for _, wanted in read_sheet(Path(published), ("method", "system", "protocol", "published")) if published else ():
+    columns = ("method", "system", "protocol", "published")
+    for _, wanted in read_sheet(Path(published), columns, ("corpus",)) if published else ():
         matching = [
             row for row in results if row.protocol == wanted["protocol"] and fnmatchcase(row.system, wanted["system"])
         ]
         if matching:
             best = max(matching, key=lambda row: row.accuracy)
-            rows.append((wanted["method"], best.protocol, wanted["published"], best.accuracy, best.system))
-    return (
-        Table(("method", "protocol", "published by its authors, %", "accuracy here, %", "row"), rows, decimals=2)
-        if rows
-        else None
-    )
+            figures = wanted["published"], wanted["corpus"], best.accuracy, best.balanced_accuracy
+            rows.append((wanted["method"], best.protocol, *figures, best.system))
+    header = ("method", "protocol", "published by its authors, %", "on", "accuracy here, %", "balanced %", "row")
+    return Table(header, rows, decimals=2) if rows else None

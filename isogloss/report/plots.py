@@ -165,3 +165,24 @@ def curves(table: Table, measure: str, evenly: bool) -> Figure:
     axes.set(xlabel=table.header[0], ylabel=measure)
     figure.legend(axes.lines, map(_short, names), loc="outside right upper")
     return figure
+
+
+@_as_svg
+def error_rates(table: Table) -> Figure:
+    """Each of the thesis's conditions for each accent, with its interval."""
+    rows = [dict(zip(table.header, row, strict=True)) for row in table.rows if "-" not in str(row[0])]
+    conditions, accents = (list(dict.fromkeys(row[name] for row in rows)) for name in ("condition", "accent"))
+    figure = Figure(figsize=(min(30, max(6, 0.9 * len(accents))), 3.8))
+    axes = figure.subplots()
+    for place, condition in enumerate(conditions):
+        own = np.array(
+            [[row[name] for name in ("wer", "ci_low", "ci_high")] for row in rows if row["condition"] == condition]
+        )
+        shifted = np.arange(len(accents)) + 0.75 * ((place + 0.5) / len(conditions) - 0.5)
+        axes.errorbar(
+            shifted, own[:, 0], abs(own[:, 1:] - own[:, :1]).T, fmt="o", markersize=4, linewidth=1, label=condition
+        )
+    axes.set_xticks(range(len(accents)), list(map(_short, accents)))
+    axes.set(ylabel="word error rate, %", ylim=(0, None))
+    figure.legend(loc="outside right upper")
+    return figure

@@ -43,6 +43,10 @@ def _accent_summary(layout: Layout, settings: Settings, results: list[Result]) -
 
 
 def gather_and_summarise(layout: Layout, stop_stage: int) -> str:
+    if task_of(layout.settings) == "recognition":
+        from isogloss.report import recognition
+
+        return recognition.summary(recognition.AsrExperiment(layout)) if stop_stage >= 6 else ""
     settings = (GenderSettings if task_of(layout.settings) == GenderSettings.task else Settings).read(layout.settings)
     tests = range(1, len(settings.test_corpora) + 1) if stop_stage >= LAST_STAGE else ()
     sources = [layout.fold_results, *(layout.test(number).results for number in tests)]
@@ -58,6 +62,10 @@ def gather_and_summarise(layout: Layout, stop_stage: int) -> str:
     parts = _accent_summary(layout, settings, results) if isinstance(settings, Settings) else gender_summary(results)
     written = {"Results": layout.results, "Report": layout.report, "Model": layout.model}
     parts.append(
-        "\n".join(f"{name}: {path}" for stage, (name, path) in enumerate(written.items(), 5) if stage <= stop_stage)
+        "\n".join(
+            f"{name}: {path}"
+            for stage, (name, path) in enumerate(written.items(), 5)
+            if stage <= stop_stage and path.exists()
+        )
     )
     return "\n" + "\n\n".join(parts)

@@ -1,0 +1,1 @@
+"""Choosing a speech recogniser by accent, and measuring the words that it saves."""

@@ -1,0 +1,1 @@
+"""Stages run by Kaldi's own binaries, for `--kaldi-stages`."""
