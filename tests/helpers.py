@@ -27,6 +27,19 @@ ENVIRONMENT = os.environ | {
 }
 
 
+class Utterances(list):
+    """Frames in memory, with the methods that a recipe's frames on disk have."""
+
+    def subset(self, places):
+        return Utterances(self[place] for place in places)
+
+    def spread(self, most):
+        return self
+
+    def map(self, function):
+        return map(function, self)
+
+
 def need(present, reason):
     """Skips for a user who lacks something. CI has everything, so there it fails."""
     if not present:

@@ -2,13 +2,13 @@ import numpy as np
 import pytest
 import scipy.fft
 import scipy.stats
-from helpers import speech
+from helpers import Utterances, speech
 from hypothesis import given
 from hypothesis import strategies as st
 
 from isogloss.evaluation.protocols import VIEWS
 from isogloss.features.context import shifted_deltas, trajectories
-from isogloss.features.mfcc import Mfcc
+from isogloss.features.mfcc import dct_matrix, floored_log, mel_bank
 from isogloss.features.normalise import normalised, warped
 from isogloss.features.recording import SHIFT_SECONDS, Recording
 from isogloss.features.spectrum import Framing
@@ -37,7 +37,10 @@ def test_mfcc_against_the_formula_frame_by_frame():
         shaped = (frame - 0.97 * np.append(frame[0], frame[:-1])) * np.hanning(400) ** 0.85
         cepstra = scipy.fft.dct(np.log(bank @ abs(np.fft.rfft(shaped, 512)) ** 2), norm="ortho")[:13]
         wanted.append([np.log(frame @ frame), *(cepstra * (1 + 11 * np.sin(np.pi * np.arange(13) / 22)))[1:]])
-    np.testing.assert_allclose(Mfcc(Framing(16000))(samples.astype(np.float32)), wanted, atol=2e-3)
+    framing, samples = Framing(16000), samples.astype(np.float32)
+    found = floored_log(framing.spectra(samples, mel_bank(framing, 23, 20, 0))) @ dct_matrix(23, 13, 22.0)
+    found[:, 0] = floored_log(framing.energies(samples))
+    np.testing.assert_allclose(found, wanted, atol=2e-3)
 
 
 @given(st.integers(1, 40))
@@ -117,7 +120,7 @@ def test_five_frames_give_finite_features(chain, dim):
 
 def test_vtln_follows_a_known_stretch_of_the_spectrum():
     front_end, vtln = (node.link for node in Tree(["fbank/vtln"], 16000).ends[0].lineage)
-    vtln.fit(Training([front_end.apply(recording(number)) for number in range(1, 25)]))
+    vtln.fit(Training(Utterances(front_end.apply(recording(number)) for number in range(1, 25))))
     for number in (30, 36):
         # Sampled 6% slower or faster, and played at 16 kHz, every formant moves by 6%.
         higher, lower = (

@@ -24,10 +24,16 @@ from isogloss.kaldi.utterances import map_utterances
 log = logging.getLogger(__name__)
 
 RATE = 16000
-# Each parameter's file, and its word in the options of map_adapt.
-_ADAPTED = {"means": "mean", "variances": "var", "mixture_weights": "mixw", "transition_matrices": "tmat"}
-_FIXED = ("mdef", "mdef.txt", "feat.params", "noisedict")
-MODEL_FILES = (*_ADAPTED, *_FIXED)
+MODEL_FILES = (
+    "means",
+    "variances",
+    "mixture_weights",
+    "transition_matrices",
+    "mdef",
+    "mdef.txt",
+    "feat.params",
+    "noisedict",
+)
 _TOOL_FOLDERS = ("/usr/lib/sphinxtrain", "/usr/libexec/sphinxtrain", "/usr/local/libexec/sphinxtrain")
 _TOOLS = ("bw", "mllr_solve", "mllr_transform", "map_adapt", "sphinx_fe", "pocketsphinx_mdef_convert")
 _STREAMS = ("-feat", "1s_c_d_dd", "-svspec", "0-12/13-25/26-38", "-cmn", "batch", "-agc", "none")
@@ -183,23 +189,32 @@ def _adaptation(model: Path, data: DataDir, transcripts: Mapping[str, str]) -> I
 
 
 def adapt(model: Path, data: DataDir, target: Path) -> None:
-    """To some speakers and their transcripts: one MLLR transform of the means, then MAP of every parameter."""
+    """To some speakers and their transcripts: one MLLR transform of the means, then MAP of them.
+
+    The variances stay: re-estimated on so little speech, they undo all that the means gain.
+    """
     if missing := [key for key in data.utt2spk if key not in data.text]:
         raise InputError(f"adapting needs a transcript of each utterance, and text lacks {some_of(missing)}")
     with _adaptation(model, data, {key: spoken_words(text) for key, text in data.text.items()}) as speech:
         if not speech.accumulate(model / "means"):
             raise InputError(f"no utterance of {some_of(data.spk2utt(), 3)} could be aligned with its transcript")
-        priors = {name: model / name for name in _ADAPTED} | {"means": speech.folder / "means"}
-        _run("mllr_transform", "-inmeanfn", model / "means", "-mllrmat", speech.mllr(), "-outmeanfn", priors["means"])
-        log.info("%d of %d utterances were aligned", speech.accumulate(priors["means"]), len(data.utt2spk))
+        moved = speech.folder / "means"
+        _run("mllr_transform", "-inmeanfn", model / "means", "-mllrmat", speech.mllr(), "-outmeanfn", moved)
+        log.info("%d of %d utterances were aligned", speech.accumulate(moved), len(data.utt2spk))
         with _replaced_model(target) as directory:
-            files = [
-                word
-                for name, short in _ADAPTED.items()
-                for word in (f"-{short}fn", priors[name], f"-map{short}fn", directory / name)
-            ]
-            _run("map_adapt", "-moddeffn", model / "mdef.txt", "-ts2cbfn", ".ptm.", "-accumdir", speech.folder, *files)
-            for name in _FIXED:
+            _run(
+                "map_adapt",
+                *("-moddeffn", model / "mdef.txt", "-ts2cbfn", ".ptm.", "-accumdir", speech.folder, "-meanfn", moved),
+                *(
+                    "-varfn",
+                    model / "variances",
+                    "-mixwfn",
+                    model / "mixture_weights",
+                    "-mapmeanfn",
+                    directory / "means",
+                ),
+            )
+            for name in MODEL_FILES[1:]:
                 copy_file(model / name, directory / name)
 
 

@@ -29,11 +29,13 @@ class Posteriors:
         parts = []
         for _, scores, best in gmm.scored_blocks(frames):
             scores -= best[:, None]
-            # What is under the least weight beside the best Gaussian alone is under it beside all.
             needed = np.count_nonzero(scores >= np.log2(least_weight), axis=1).max() if least_weight else most
             exponents, gaussians = best_components(scores, max(1, min(most, needed, gmm.size)))
             shares = np.exp2(exponents)
-            kept = _kept(shares, least_weight)
+            # As in Kaldi, a weight is first judged beside the best one, and then beside all that passed.
+            kept = shares > least_weight
+            kept &= shares >= least_weight * (shares * kept).sum(axis=1, keepdims=True)
+            kept[:, 0] = True
             shares *= kept
             parts.append((kept.sum(axis=1), gaussians[kept], (shares / shares.sum(axis=1, keepdims=True))[kept]))
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
@@ -79,13 +81,6 @@ class Posteriors:
         except (ValueError, OverflowError):
             raise InputError("it does not hold posteriors, such as [ 2 0.9 7 0.1 ] for each frame") from None
         return cls(np.array([len(frame) // 2 for frame in frames], int), gaussians, weights)
-
-
-def _kept(shares: Array, least_weight: float) -> Array:
-    """Kaldi drops the weakest Gaussian for as long as it is under the least weight among those that remain."""
-    strong = shares >= least_weight * shares.cumsum(axis=1)
-    strong[:, 0] = True
-    return strong & (shares > 0)
 
 
 def write_posteriors(writer: ObjectWriter, posteriors: Posteriors) -> None:

@@ -62,7 +62,7 @@ def read_entry(key: str, location: str, decode: Decode = ObjectReader.array) -> 
             if not is_pipe(name) and split_offset(name)[1] is None and stream.peek(1).startswith(f"{key} ".encode()):
                 raise InputError("it seems to be an archive, so the scp line needs an offset (file.ark:123)")
             array = decode(ObjectReader(stream))
-    except (InputError, OSError) as error:
+    except (InputError, OSError, ValueError) as error:  # the last is for a NUL in the name
         raise InputError(f"cannot read {key} from {name}: {error}") from None
     if not cut:
         return array

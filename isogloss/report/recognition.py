@@ -99,7 +99,7 @@ def _decisions(experiment: AsrExperiment) -> Table:
 def _headline(experiment: AsrExperiment) -> list[str]:
     rates, test = {row[0]: row[1] for row in _overall(experiment).rows}, experiment.test
     lines = [
-        f"Word error rate on {len(test.spk2utt())} new speakers: {rates['A0']:.1f}% with the identified accent's model, "
+        f"Word error rate on {len(test.spk2utt())} new speakers: {rates['A0']:.1f}% with their identified accents, "
         f"{rates[CONTROL]:.1f}% with {experiment.standard_accent}'s for all, and {rates['B0']:.1f}% unadapted.",
         f"{CONTROL} has adapted to the channel and not to the accent, so what the accent saves is measured from it.",
     ]
