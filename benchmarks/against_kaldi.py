@@ -6,7 +6,7 @@ from itertools import product
 from pathlib import Path
 
 import numpy as np
-from harness import benchmark_program, confine, feature_commands, kaldi_iteration, kaldi_start, timed, write_wavs
+from harness import benchmark_program, confine, feature_commands, kaldi_iteration, kaldi_start, show, timed, write_wavs
 
 from isogloss.backends.lengths import unit_length
 from isogloss.evaluation.metrics import balanced_accuracy
@@ -14,7 +14,6 @@ from isogloss.kaldi.tables import read_table, read_vectors
 from isogloss.kaldi.text_tables import read_pairs
 from isogloss.links.base import Training
 from isogloss.links.classifiers import LdaClassifier, Ridge
-from isogloss.report.tables import Table
 
 KALDI_ITERATIONS = 5  # as in its speaker recognition recipes
 SIZES, RANKS = (64, 128, 256, 512, 1024), range(100, 401, 50)
@@ -132,10 +131,10 @@ def main(options: Namespace) -> None:
     if (options.num_gauss, options.ivector_dim) == (SIZES[-1], RANKS[-1]):
         estimated, measured = grid_times(kaldi["iteration"])
         rows.append(("the thesis's 35 extractors (Kaldi's estimated)", estimated, measured, estimated / measured))
-    print(Table(("step", "Kaldi, s", "isogloss, s", "ratio"), rows).markdown(), end="\n\n")
+    show(("step", "Kaldi, s", "isogloss, s", "ratio"), rows)
     measures = ("log-likelihood a frame", "balanced accuracy, shrinkage LDA", "balanced accuracy, ridge")
     held_out = list(zip(measures, quality("kaldi", labels), quality("ours", labels), strict=True))
-    print(Table(("on held-out speakers", "Kaldi", "isogloss"), held_out, decimals=2).markdown())
+    show(("on held-out speakers", "Kaldi", "isogloss"), held_out, decimals=2)
 
 
 if __name__ == "__main__":

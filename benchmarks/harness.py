@@ -7,13 +7,16 @@ import subprocess
 import sys
 import time
 from argparse import Namespace
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 import soundfile
 
-from isogloss.audio import FULL_SCALE, read_audio
+from isogloss.arrays import Array
+from isogloss.audio import FULL_SCALE, read_audio, resample
 from isogloss.corpora.listing import list_corpus
 from isogloss.errors import InputError
 from isogloss.evaluation.folds import deal
@@ -21,6 +24,9 @@ from isogloss.files import write_text
 from isogloss.installation import RESOURCES
 from isogloss.kaldi.options import Program
 from isogloss.kaldi.text_tables import format_pairs
+from isogloss.report.tables import Table
+
+Result = TypeVar("Result")
 
 RATE = 16000
 _SLOWED_RATE = 17600  # written as 16 kHz, this is a copy 10% slower
@@ -34,19 +40,19 @@ class Timing:
 
 def benchmark_program(description: str | None) -> Program:
     program = Program(description)
-    program.option("core", 0, "the one core that every command is confined to", minimum=0)
+    program.option("core", 0, "the first of the cores that every command is confined to", minimum=0)
     program.argument("corpus", "any corpus that a recipe takes", type=Path)
     program.argument("work", "a scratch directory", type=Path)
     return program
 
 
-def confine(options: Namespace, needs_kaldi: bool = True) -> None:
-    """One core and one BLAS thread for both sides, with both sets of programs on the PATH."""
+def confine(options: Namespace, needs_kaldi: bool = True, cores: int = 1) -> None:
+    """The same cores and one BLAS thread for both sides, with both sets of programs on the PATH."""
     if needs_kaldi and not shutil.which("ivector-extract"):
         raise InputError("put Kaldi on the PATH: micromamba create -p DIR -c conda-forge 'kaldi=5.5.1172=cpu*'")
     if not shutil.which("time"):
         raise InputError("install GNU time: apt-get install time")
-    os.sched_setaffinity(0, {options.core})
+    os.sched_setaffinity(0, set(range(options.core, options.core + cores)))
     os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")
     os.environ["PATH"] = os.pathsep.join([str(RESOURCES / "bin"), os.path.dirname(sys.executable), os.environ["PATH"]])
     options.corpus = options.corpus.resolve()
@@ -55,7 +61,8 @@ def confine(options: Namespace, needs_kaldi: bool = True) -> None:
     cpu = next((line for line in Path("/proc/cpuinfo").read_text().splitlines() if line.startswith("model name")), ":")
     kernel = os.environ.get("OPENBLAS_CORETYPE", "native")
     print(
-        f"One core of {cpu.partition(':')[2].strip()}; Python {platform.python_version()}; OpenBLAS, {kernel} kernels"
+        f"{cores} core(s) of {cpu.partition(':')[2].strip()}; "
+        f"Python {platform.python_version()}; OpenBLAS, {kernel} kernels\n"
     )
 
 
@@ -71,6 +78,38 @@ def timed(command: str) -> Timing:
     if status:
         raise InputError(f"this failed (see {Path('commands.log').resolve()}): {command}")
     return Timing(seconds, int(Path("peak.txt").read_text()) / 1024)
+
+
+def in_process(work: Callable[[], Result]) -> tuple[float, Result]:
+    started = time.perf_counter()
+    result = work()
+    return time.perf_counter() - started, result
+
+
+def show(header: Sequence[str], rows: Iterable[Sequence[object]], decimals: int = 1) -> None:
+    print(Table(header, list(rows), decimals).markdown(), end="\n\n", flush=True)
+
+
+def some_speech(corpus: Path, files: int = 100) -> Array:
+    """The corpus's first files joined, at 16 kHz and in [-1, 1]."""
+    locations = list(list_corpus(corpus).wav.values())[:files]
+    return (np.concatenate([read_audio(location, RATE).samples for location in locations]) / FULL_SCALE).clip(-1, 1)
+
+
+def write_clips(name: str, speech: Array, count: int, seconds: float) -> None:
+    """Writes the folder `name` and `name.scp`. Each clip starts elsewhere in the speech, which repeats as needed."""
+    Path(name).mkdir(exist_ok=True)
+    listing, size = {}, round(seconds * RATE)
+    looped = np.resize((speech * (FULL_SCALE - 1)).astype(np.int16), len(speech) + size)
+    for number, start in enumerate(np.random.default_rng(0).integers(len(speech), size=count)):
+        listing[f"{name}{number:05d}"] = path = f"{name}/{number:05d}.wav"
+        soundfile.write(path, looped[start : start + size], RATE)
+    write_text(f"{name}.scp", format_pairs(listing))
+
+
+def write_mp3(path: str, speech: Array) -> None:
+    """At 48 kHz, in stereo."""
+    soundfile.write(path, np.column_stack([resample(speech, RATE, 48000).clip(-1, 1)] * 2), 48000)
 
 
 def write_wavs(corpus: Path, hours: float) -> dict[str, str]:

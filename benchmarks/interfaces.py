@@ -1,71 +1,57 @@
 #!/usr/bin/env python3
-"""Time classification through the command and through Python, and the genetic algorithm at its published size."""
+"""Time classification through the command and through Python."""
 
 import shlex
 import sys
-import time
 from argparse import Namespace
 from pathlib import Path
 
-import numpy as np
-import soundfile
-from harness import benchmark_program, confine, timed
+from harness import RATE, benchmark_program, confine, in_process, show, some_speech, timed, write_clips, write_mp3
 
 import isogloss
-from isogloss.audio import FULL_SCALE, read_audio
-from isogloss.corpora.listing import list_corpus
-from isogloss.evaluation.metrics import accuracy_weights
-from isogloss.fusion.ballots import Fitness, cast
-from isogloss.fusion.genetic import evolve
-from isogloss.report.tables import Table
-
-_BATCH = 100
 
 program = benchmark_program(__doc__)
-program.argument("model", "a model trained on that corpus", type=lambda text: Path(text).resolve())
-
-
-def ga_seconds(systems: int, population: int, generations: int) -> float:
-    """On random votes for 570 utterances of 14 classes, as in one rotation of ABI-1. No utterance can be skipped."""
-    rng = np.random.default_rng(0)
-    truth = rng.integers(14, size=570)
-    ballots = cast(rng.normal(size=(systems, 570, 14)) + np.eye(14)[truth], "vote", np.ones(systems))
-    started = time.perf_counter()
-    evolve(Fitness(ballots, truth, accuracy_weights(truth, balanced=False)), systems, population, generations, seed=0)
-    return time.perf_counter() - started
+program.option("clips", 20_000, "clips of 3 s", minimum=1)
+program.argument("models", "trained models, or gender", nargs="+")
 
 
 def main(options: Namespace) -> None:
+    models = {name if name == "gender" else str(Path(name).resolve()): Path(name).resolve() for name in options.models}
     confine(options, needs_kaldi=False)
-    files = list(list_corpus(options.corpus).wav.values())[:_BATCH]
-    speech = np.concatenate([read_audio(file, 16000).samples for file in files]) / FULL_SCALE
-    soundfile.write("30s.wav", speech[: 30 * 16000], 16000)
-    soundfile.write("hour.wav", np.resize(speech, 3600 * 16000), 16000)
-    soundfile.write("30s.mp3", np.column_stack([read_audio("30s.wav", 48000).samples / FULL_SCALE] * 2), 48000)
-    clips = np.array_split(speech[: 300 * 3 * 16000], 300)
-    for number, clip in enumerate(clips):
-        Path("clips").mkdir(exist_ok=True)
-        soundfile.write(f"clips/{number}.wav", clip, 16000)
-    classify = shlex.join([sys.executable, "-m", "isogloss", "classify", str(options.model)])
-    cases = {
-        "one 30 s WAV, from a cold start": ("30s.wav", 30),
-        "one 30 s MP3, 48 kHz stereo, from a cold start": ("30s.mp3", 30),
-        f"{len(files)} of the corpus's files": (shlex.join(files), len(speech) / 16000),
-        "300 clips of 3 s": ("clips", sum(map(len, clips)) / 16000),
-        "one hour in one 16 kHz WAV": ("hour.wav", 3600),
-    }
-    rows: list[tuple[object, ...]] = []
-    for title, (inputs, seconds) in cases.items():
-        timing = timed(f"{classify} {inputs}")
-        rows.append((title, timing.seconds, round(seconds / timing.seconds), round(timing.peak_megabytes)))
-    model = isogloss.load(options.model)
-    model.classify("30s.wav")
-    started = time.perf_counter()
-    model.classify(speech[: 30 * 16000], 16000)
-    taken = time.perf_counter() - started
-    rows.append(("a 30 s array in Python, model loaded", taken, round(30 / taken), ""))
-    rows.append(("the GA: 140 systems, 10,000 individuals, 200 generations", ga_seconds(140, 10_000, 200), "", ""))
-    print(Table(("task", "seconds", "times real time", "peak MB"), rows, decimals=2).markdown())
+    speech = some_speech(options.corpus)
+    write_mp3("stereo.mp3", speech[: 30 * RATE])
+    for name, count, seconds in (
+        ("one", 1, 2),
+        ("readings", 100, 30),
+        ("hours", 3, 3600),
+        ("clips", options.clips, 3),
+        ("few", 100, 3),
+    ):
+        write_clips(name, speech, count, seconds)
+    rows = []
+    for model, path in models.items():
+        loaded = isogloss.load(model)
+        cases = {
+            "one 2 s clip": ("one", 2),
+            "30 s of 48 kHz stereo MP3": ("stereo.mp3", 30),
+            "3 files of an hour": ("hours", 10_800),
+        }
+        if getattr(loaded, "encoders", None):  # a hundred times slower, so it gets less
+            cases["100 clips of 3 s"] = "few", 300
+        else:
+            cases |= {
+                "100 files of 30 s": ("readings", 3000),
+                f"{options.clips:,} clips of 3 s": ("clips", 3 * options.clips),
+            }
+        name = path.parent.name if path.name == "model" else path.name
+        for title, (inputs, length) in cases.items():
+            timing = timed(shlex.join([sys.executable, "-m", "isogloss", "classify", model, inputs]))
+            rows.append(
+                (name, title, timing.seconds, round(length / timing.seconds), str(round(timing.peak_megabytes)))
+            )
+        taken = min(in_process(lambda: loaded.classify(speech[: 30 * RATE], RATE))[0] for _ in range(2))  # noqa: B023
+        rows.append((name, "a 30 s array in Python, model loaded", taken, round(30 / taken), ""))
+    show(("model", "input", "seconds", "times real time", "peak MB"), rows, 2)
 
 
 if __name__ == "__main__":

@@ -9,11 +9,12 @@ from isogloss.kaldi.options import Program
 
 program = Program(__doc__)
 add_kaldi(program)
+program.option("lengths", True, "also write each piece's seconds of speech")
 add_shards(program, "shard", "the shard, from 1")
 
 
 def main(options: Namespace) -> None:
-    compute_shard(options.exp, options.shard, views(options.views), options.front_ends, options.kaldi)
+    compute_shard(options.exp, options.shard, views(options.views), options.front_ends, options.lengths, options.kaldi)
 
 
 if __name__ == "__main__":

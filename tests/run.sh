@@ -5,7 +5,7 @@ cd "$(dirname "$0")/.."
 # shellcheck source=utils/env.sh
 . utils/env.sh
 
-if ! "$ISOGLOSS_PYTHON" -c 'import hypothesis, pytest, xdist' 2>/dev/null; then
+if ! "$ISOGLOSS_PYTHON" -c 'import array_api_strict, hypothesis, kaldialign, pytest, xdist' 2>/dev/null; then
   # Only the checkout's own environment is ever installed into.
   isogloss_has_libraries .venv/bin/python || isogloss_make_environment
   ISOGLOSS_PYTHON=$PWD/.venv/bin/python

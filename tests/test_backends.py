@@ -6,13 +6,17 @@ import pytest
 from scipy.linalg import eigh, subspace_angles
 from sklearn.datasets import make_classification
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
+from sklearn.linear_model import RidgeClassifier
+from sklearn.neighbors import kneighbors_graph
 from sklearn.utils.estimator_checks import check_estimator
 
 from isogloss.backends.iterative import IterativeDiscriminant
+from isogloss.backends.large import IterativeRidge, neighbour_graph
 from isogloss.backends.projections import RegularizedLDA, SemiSupervisedDA
 from isogloss.errors import InputError
 from isogloss.links.base import Role, Training
 from isogloss.links.chain import LINKS, parse_link
+from isogloss.links.projections import Nca
 
 X, Y = make_classification(
     300,
@@ -174,3 +178,30 @@ def test_nca_memory_is_no_worse_than_quadratic():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 20 * 8 * 1000**2
+
+
+@pytest.mark.parametrize(("classes", "balanced"), [(2, True), (5, True), (5, False)])
+def test_the_large_form_of_ridge_equals_scikit_learns(classes, balanced):
+    rng = np.random.default_rng(0)
+    labels = np.minimum(rng.geometric(0.4, 300) - 1, classes - 1)
+    vectors = (rng.normal(size=(300, 400)) + rng.normal(size=(classes, 400))[labels] / 4 + 3).astype(np.float32)
+    ours = IterativeRidge(200.0, balanced).fit(vectors, labels)
+    theirs = RidgeClassifier(200.0, class_weight="balanced" if balanced else None).fit(vectors, labels)
+    found = (vectors @ ours.coef_.T + ours.intercept_)[:, -1 if classes == 2 else slice(None)]
+    np.testing.assert_allclose(found, theirs.decision_function(vectors), atol=0.02)
+
+
+def test_the_large_forms_of_the_graph_and_of_nca(monkeypatch):
+    rng = np.random.default_rng(0)
+    labels = np.arange(1200) % 3
+    points = rng.normal(size=(1200, 6)) * [3, 2, 1, 1, 1, 1]
+    points[:, -1] += 5 * labels
+    exact = kneighbors_graph(points, 5)
+    assert (neighbour_graph(points, 5) != exact).nnz == 0
+    for module in ("backends.large", "links.projections"):
+        monkeypatch.setattr(f"isogloss.{module}.MOST_FOR_GRAM", 300)
+    graph = neighbour_graph(points, 5)
+    assert (graph.sum(axis=1) == 5).all() and 0.7 < graph.multiply(exact).sum() / exact.sum() < 1
+    nca = Nca(iterations=20)
+    nca.fit(Training(points, 0, labels, 3))
+    assert (labels[kneighbors_graph(nca.apply(points), 1).indices] == labels).mean() > 0.95

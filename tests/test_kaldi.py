@@ -1,7 +1,5 @@
 """Our executables and model files against Kaldi's own binaries."""
 
-from importlib.util import find_spec
-
 import numpy as np
 import pytest
 from helpers import ROOT, kaldi_present, need, shell, speech, write_audio
@@ -184,7 +182,6 @@ def test_word_error_rates_equal_kaldis(work):
         (work / name).write_text(
             "".join(f"u{n:02d} {' '.join(rng.choice(list('abcd'), rng.integers(9)))}\n" for n in range(count))
         )
-    need(find_spec("kaldialign"), "the word error rate needs the extra [asr]")
     for mode in ("present", "all"):
         ours, theirs = (
             shell(f"compute-wer{end} --text --mode={mode} ark:said ark:heard", work).stdout for end in (".py", "")

@@ -7,12 +7,12 @@ import numpy as np
 from scipy.sparse import csgraph
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.covariance import ledoit_wolf_shrinkage
-from sklearn.neighbors import kneighbors_graph
 from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from isogloss.arrays import Array
+from isogloss.backends.large import neighbour_graph
 from isogloss.backends.scatter import class_means, discriminant_directions, shrunk, span_coordinates
 
 _SHARE = Interval(Real, 0, 1, closed="both")
@@ -145,7 +145,7 @@ class SemiSupervisedDA(_Discriminant):
         return self._fit(X, y, unlabelled)
 
     def _denominator(self, residuals: Array, classes: Array, points: Array, shrinkage: float) -> Array:
-        graph = kneighbors_graph(points, min(self.n_neighbors, len(points) - 1))
+        graph = neighbour_graph(points, self.n_neighbors)
         graph = graph.maximum(graph.T)
         roughness = points.T @ (csgraph.laplacian(graph) @ points) / graph.sum()
         # The paper has total scatter here. Within-class scatter gives the same directions, on LDA's scale.

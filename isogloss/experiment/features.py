@@ -50,8 +50,10 @@ def front_end(node: Node) -> FrontEnd:
     return link
 
 
-def compute_shard(layout: Layout, shard: int, views: Sequence[str], front_ends: Sequence[str], kaldi: bool) -> None:
-    """Decodes each recording once, for all views and front ends."""
+def compute_shard(
+    layout: Layout, shard: int, views: Sequence[str], front_ends: Sequence[str], lengths: bool, kaldi: bool
+) -> None:
+    """Decodes each recording once, for all views and front ends. `lengths` also writes how much speech each has."""
     nodes, rate = layout.tree(front_ends).ends, layout.rate()
     swapped = swap.with_counterparts(nodes) if kaldi else []
     own = open_front_ends([node for node in nodes if node not in swapped], layout.root)
@@ -88,7 +90,7 @@ def compute_shard(layout: Layout, shard: int, views: Sequence[str], front_ends: 
                     front_end(node).tables, (frames.values, frames.speech, frames.pitch), strict=False
                 ):
                     writers[view, node, table](key, values)
-    for view in views:
+    for view in views if lengths else ():
         write_text(shard_seconds(layout, view, shard), format_pairs(seconds[view]))
 
 

@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict
 from functools import cached_property
+from itertools import product
 from pathlib import Path
 
 from isogloss.evaluation.folds import ALL, Split
@@ -57,25 +58,30 @@ class Plan(Scope):
         front_ends = [node.name for node in nodes]
         shards, jobs = write_shards(layout, data), []
         yield encoder_jobs(layout, self.settings, [node.link for node in nodes])
-        for shard, listing in enumerate(shards, 1):
+        # An encoder has jobs of its own, so that a change to the quick front ends does not run it again.
+        groups: dict[str, list[Node]] = {"": []}
+        for node in nodes:
+            groups.setdefault(features.front_end(node).pretrained, []).append(node)
+        for (shard, listing), (encoder, group) in product(enumerate(shards, 1), groups.items()):
             tables = [
                 features.shard_table(layout, view, node.name, table, shard)
                 for view in views
-                for node in nodes
+                for node in group
                 for table in features.front_end(node).tables
             ]
-            options = [*option_words(views=views), *self.settings.swapped(1)]
+            options = [*option_words(views=views), *self.settings.swapped(1), *["--lengths=false"] * bool(encoder)]
             jobs.append(
                 Job(
-                    f"shard{shard}",
-                    ["compute-front-ends.py", *options, layout.root, shard, *front_ends],
-                    [*data_files(listing, "wav.scp", "segments"), layout.rate_file, *layout.pretrained_files(nodes)],
+                    f"shard{shard}{encoder.replace('encoders/', '-')}",
+                    ["compute-front-ends.py", *options, layout.root, shard, *(node.name for node in group)],
+                    [*data_files(listing, "wav.scp", "segments"), layout.rate_file, *layout.pretrained_files(group)],
                     [
                         *tables,
                         *(table.with_suffix(".ark") for table in tables),
-                        *(features.shard_seconds(layout, view, shard) for view in views),
+                        *(features.shard_seconds(layout, view, shard) for view in views if not encoder),
                     ],
-                    on_device=any(layout.pretrained_files(nodes)),
+                    cost=bool(encoder),
+                    on_device=bool(encoder),
                 )
             )
         yield jobs

@@ -34,7 +34,7 @@ def train_frame_links(split: SplitDir, chains: Sequence[str], seed: int, kaldi: 
         before = family[0].parent
         assert before
         split.load(before.lineage)
-        if kaldi and family[0].link.role == Role.UBM:
+        if kaldi and type(family[0].link) is Ubm:
             for node in family:
                 assert isinstance(node.link, Ubm)
                 with workspace(split.model(node)) as space:

@@ -2,10 +2,12 @@
 
 import numpy as np
 
-from isogloss.arrays import Array
+from isogloss.arrays import Array, blocks
+from isogloss.parallel import ordered_map
 
 RULES = ("vote", "score")
 _BLOCK_VALUES = 1 << 19
+_FEWEST_AT_ONCE = 256  # BLAS repacks the ballots for each block
 
 
 def score_scales(scores: Array) -> Array:
@@ -55,12 +57,13 @@ class Fitness:
         self.systems = systems
 
     def __call__(self, bits: Array) -> Array:
-        fitness = np.empty(len(bits))
-        size = max(64, _BLOCK_VALUES // max(1, self._leads.shape[1]))
         needed = np.where(self._wins_ties, 0, np.finfo(np.float32).tiny).astype(np.float32)
-        for start in range(0, len(bits), size):
-            block = bits[start : start + size]
-            leads = (block.astype(np.float32) @ self._leads).reshape(len(block), *needed.shape)
-            fitness[start : start + size] = (leads >= needed).all(axis=1) @ self._weights
+
+        def of_block(block: slice) -> Array:
+            leads = (bits[block].astype(np.float32) @ self._leads).reshape(block.stop - block.start, *needed.shape)
+            return (leads >= needed).all(axis=1) @ self._weights
+
+        size = max(_FEWEST_AT_ONCE, _BLOCK_VALUES // max(1, self._leads.shape[1]))
+        fitness = np.concatenate([np.zeros(0), *ordered_map(of_block, blocks(len(bits), size))])
         # Rounded, so that equal accuracies compare equal. Selecting nothing is worse than any answer.
         return np.where(bits.any(axis=1), np.round(fitness + self._certain, 12), -1)

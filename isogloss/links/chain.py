@@ -48,6 +48,7 @@ LINKS: dict[str, type[Link]] = {
     "dct": frame_transforms.Trajectories,
     "frame_pca": frame_transforms.PrincipalComponents,
     "ubm": embeddings.Ubm,
+    "centroids": embeddings.Centroids,
     "ivector": embeddings.Ivector,
     "supervector": embeddings.Supervector,
     "pool": embeddings.Pooling,

@@ -9,6 +9,7 @@ import numpy as np
 
 from isogloss.arrays import MOST_FOR_GRAM, Array
 from isogloss.backends.kernels import Gram, check_kernel
+from isogloss.backends.large import IterativeRidge, total_variance
 from isogloss.errors import InputError
 from isogloss.files import read_json, to_json, write_text
 from isogloss.kaldi.model_files import read_matrix, write_matrix
@@ -72,10 +73,12 @@ class Ridge(LinearClassifier):
         return rows / np.linalg.norm(rows[:, :-1], axis=1, keepdims=True).clip(1e-12) if self.level else rows
 
     def _estimator(self, training: Training) -> Any:
+        alpha = self.alpha * (total_variance(training.inputs) or 1.0)
+        if min(training.inputs.shape) > MOST_FOR_GRAM:
+            return IterativeRidge(alpha, training.balanced)
         from sklearn.linear_model import RidgeClassifier
 
-        variance = float(training.inputs.var(axis=0).sum()) or 1.0
-        return RidgeClassifier(self.alpha * variance, class_weight="balanced" if training.balanced else None)
+        return RidgeClassifier(alpha, class_weight="balanced" if training.balanced else None)
 
 
 class RefittedClassifier(Link):

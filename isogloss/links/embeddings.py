@@ -1,7 +1,7 @@
 """Links from frames to statistics, and from statistics to one vector an utterance."""
 
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import ClassVar, Self
 
@@ -12,10 +12,13 @@ from isogloss.errors import InputError
 from isogloss.kaldi.model_files import read_extractor, read_gmm, write_extractor, write_gmm
 from isogloss.links.base import Frames, Link, Role, Training
 from isogloss.links.front_ends import FrontEnd
+from isogloss.models.gmm import DiagonalGmm
 from isogloss.models.ivector_training import STARTS, train_extractor
 from isogloss.models.statistics import Statistics
 from isogloss.models.supervector import supervectors
 from isogloss.models.ubm_training import SAMPLED_FRAMES, affordable_size, sample_frames, train_ladder
+
+_CENTROID_UTTERANCES = 200
 
 
 @dataclass
@@ -55,6 +58,32 @@ class Ubm(Link):
 
     def load(self, directory: Path) -> None:
         self.gmm = read_gmm(directory / self.files[0])
+
+
+@dataclass
+class Centroids(Ubm):
+    """A UBM of k-means centroids with equal weights and one shared, wide variance: `softness` times a cluster's own.
+
+    On an encoder's frames it sends the sounds of new words to their nearest centroids, where EM's Gaussians do not.
+    """
+
+    iterations: int = field(default=0, init=False)
+    stepwise: bool = field(default=True, init=False)
+    softness: float = 8.0
+
+    def attach(self, previous: Link | None, rate: int) -> None:
+        super().attach(previous, rate)
+        if not self.softness:
+            raise InputError("softness should be above 0")
+
+    @classmethod
+    def fit_family(cls, links: Sequence[Self], training: Training) -> None:
+        super().fit_family(links, replace(training, inputs=training.inputs.spread(_CENTROID_UTTERANCES)))
+        for link in links:
+            weights, means, within = link.gmm.weights, link.gmm.means, link.gmm.weights @ link.gmm.variances
+            total = within + weights @ (means - weights @ means) ** 2
+            variances = np.tile(link.softness * (within / total).mean() * total, (len(means), 1))
+            link.gmm = DiagonalGmm(np.full(len(means), 1 / len(means)), means, variances)
 
 
 class Embedding(Link):

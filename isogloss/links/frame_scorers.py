@@ -22,6 +22,7 @@ from isogloss.models.full_gmm import FullGmm
 from isogloss.models.gmm import LOG2_E, LOWEST_EXPONENT
 from isogloss.models.ubm_training import affordable_size, quiet_training, sample_frames, train_ladder
 
+CLASS_ITERATIONS = 5
 _CLASS_FRAMES, _FULL_COVARIANCE_FRAMES = 100_000, 30_000
 _MOST_SVM_FRAMES = 20_000  # an SVM's training is quadratic in them
 _SEARCH_FRAMES, _TRIAL_UTTERANCES, _TRIAL_FRAMES = 3000, 300, 250
@@ -64,7 +65,9 @@ def _sample(training: Training, wanted: Array, limit: int) -> Array:
 def _trained(frames: Array, sizes: Sequence[int], full: bool, seed: int) -> list[Gmm]:
     with quiet_training():
         affordable = [affordable_size(size, len(frames)) for size in sizes]
-        found: dict[int, Any] = {gmm.size: gmm for gmm in train_ladder(frames.copy(), affordable, 2, True, seed)}
+        found: dict[int, Any] = {
+            gmm.size: gmm for gmm in train_ladder(frames.copy(), affordable, CLASS_ITERATIONS, True, seed)
+        }
     for size in found if full else ():
         found[size] = FullGmm.from_diagonal(found[size])
         for _ in range(4):

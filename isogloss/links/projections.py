@@ -1,13 +1,14 @@
 """Links from vectors to vectors."""
 
 import logging
+import math
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from isogloss.arrays import Array
+from isogloss.arrays import MOST_FOR_GRAM, Array
 from isogloss.backends.affine import affine, transformed
 from isogloss.backends.lengths import unit_length
 from isogloss.errors import InputError
@@ -15,6 +16,8 @@ from isogloss.links.base import Link, Role, Training
 from isogloss.links.fitting import MatrixLink, class_count, priors, shrinkage_from
 
 log = logging.getLogger(__name__)
+
+_FEWEST_NCA_STEPS = 3
 
 
 @dataclass
@@ -122,10 +125,17 @@ class Nca(Projection):
     def _learn(self, training: Training) -> Array:
         from sklearn.neighbors import NeighborhoodComponentsAnalysis
 
+        vectors, labels = training.inputs, np.asarray(training.labels)
+        # It compares every pair of vectors. A large set is dealt into batches, which share out the iterations.
+        count = math.ceil(len(vectors) / MOST_FOR_GRAM)
+        order = np.argsort(labels, kind="stable") if count > 1 else np.arange(len(vectors))
+        steps = max(self.iterations // count, min(self.iterations, _FEWEST_NCA_STEPS))
         nca = NeighborhoodComponentsAnalysis(
-            self.wanted_dim(training), max_iter=self.iterations, random_state=training.seed
+            self.wanted_dim(training), warm_start=True, max_iter=steps, random_state=training.seed
         )
-        return affine(nca.fit(training.inputs, training.labels).components_, training.inputs.mean(axis=0))
+        for batch in range(count):
+            nca.fit(vectors[order[batch::count]], labels[order[batch::count]])
+        return affine(nca.components_, vectors.mean(axis=0))
 
 
 @dataclass
@@ -142,12 +152,14 @@ class Nap(MatrixLink):
         from isogloss.backends.scatter import class_means
 
         classes = np.unique(np.asarray(training.labels), return_inverse=True)[1]
-        residuals = training.inputs - class_means(training.inputs, classes)[classes]
+        residuals = class_means(training.inputs, classes)[classes]
+        np.subtract(training.inputs, residuals, out=residuals)
         count = max(1, min(self.directions, min(residuals.shape) // 4))  # a small corpus must keep most of what it has
         return randomized_svd(residuals, count, n_iter=3, random_state=training.seed)[2]
 
     def apply(self, value: Array) -> Array:
-        return value - transformed(value, self.matrix) @ self.matrix
+        nuisance = transformed(value, self.matrix) @ self.matrix
+        return np.subtract(value, nuisance, out=nuisance)
 
 
 @dataclass

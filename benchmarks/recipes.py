@@ -1,0 +1,108 @@
+#!/usr/bin/env python3
+"""Time whole recipes on two cores: each configuration, each stage swapped for Kaldi's, and ten times the corpus."""
+
+import re
+import shlex
+import shutil
+from argparse import Namespace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import soundfile
+from harness import Timing, benchmark_program, confine, show, timed
+
+from isogloss.audio import FULL_SCALE, read_audio, resample
+from isogloss.corpora.listing import list_corpus
+from isogloss.evaluation.results import Result, read_results
+from isogloss.files import read_text, to_tsv, write_text
+from isogloss.installation import RESOURCES
+from isogloss.parallel import ordered_map
+
+CONFIGURATIONS = "default,ivector,thesis,thesis-classifiers,thesis-full,baselines,stanford,whisper-base,whisper"
+SWAPPED_SYSTEM = "sdc-13-20/ubm-128/ivector-100-5/lnorm/lda/ldc"
+
+program = benchmark_program(__doc__)
+program.option("only", f"{CONFIGURATIONS},swap,scale", "the configurations to run, and swap or scale")
+program.option("scale-options", "", "further options of run.sh for the runs of scale")
+
+
+@dataclass(frozen=True)
+class Run:
+    timing: Timing
+    stages: list[int]  # seconds
+    disk_gigabytes: float
+    fusion: Result
+
+    def cells(self) -> tuple[float, float, float]:
+        return self.timing.seconds / 60, self.timing.peak_megabytes / 1024, self.disk_gigabytes
+
+
+def run(name: str, corpus: Path, *words: str) -> Run:
+    """From nothing. Only the results and the model are kept, since the rest is gigabytes."""
+    shutil.rmtree(name, ignore_errors=True)
+    recipe = [str(RESOURCES / "egs/speech-accent-archive/run.sh"), "--corpus", str(corpus), "--exp", name, *words]
+    timing = timed(f"{shlex.join(recipe)} > {name}.txt")
+    stages = [int(seconds) for seconds in re.findall(r"job\(s\) in (\d+) s", read_text(f"{name}.txt"))]
+    disk = sum(path.stat().st_size for path in Path(name).rglob("*") if path.is_file()) / 2**30
+    for folder in ("feats", "splits", "views", "encoders"):
+        shutil.rmtree(Path(name, folder), ignore_errors=True)
+    return Run(timing, stages, disk, read_results(Path(name, "results.tsv"))[0])
+
+
+def configurations(corpus: Path, names: Sequence[str]) -> Iterator[Sequence[object]]:
+    for name in names:
+        done = run(name, corpus, "--config", f"conf/{name}.conf")
+        yield name, len(read_text(f"{name}/systems.txt").split()), done.fusion.figure, *done.cells()
+
+
+def swaps(corpus: Path) -> Iterator[Sequence[object]]:
+    words = "--systems", SWAPPED_SYSTEM, "--protocols", "full", "--stop-stage", "5"
+    for stages in ("", "1", "2", "3", "4", "1,2,3,4"):
+        done = run("swap", corpus, *words, "--kaldi-stages", stages)
+        yield stages or "none", done.fusion.figure, *done.stages[1:5]
+
+
+def perturbed(corpus: Path, copies: int) -> Path:
+    """Each recording at several speeds. A copy keeps its speaker, so the folds stay apart."""
+    data, folder = list_corpus(corpus), Path(f"audio-{copies}x").resolve()
+    folder.mkdir(exist_ok=True)
+
+    def written(numbered: tuple[int, str]) -> list[Sequence[str]]:
+        number, key = numbered
+        audio, rows = read_audio(data.wav[key]), []
+        for copy, speed in enumerate(np.linspace(0.91, 1.09, copies) if copies > 1 else [1.0]):
+            samples = resample(audio.samples, audio.rate * speed, audio.rate) / FULL_SCALE
+            soundfile.write(folder / f"{number}-{copy}.wav", samples.clip(-1, 1), audio.rate)
+            rows.append((f"{number}-{copy}.wav", data.utt2spk[key], data.utt2lang[key]))
+        return rows
+
+    listed = [row for rows in ordered_map(written, enumerate(data.wav)) for row in rows]
+    write_text(folder / "labels.tsv", to_tsv([("path", "speaker", "accent"), *listed]))
+    return folder
+
+
+def scale(corpus: Path, words: Sequence[str]) -> Iterator[Sequence[object]]:
+    for copies, cores in ((1, 1), (1, 2), (10, 2)):
+        done = run(f"scale-{copies}x", perturbed(corpus, copies), "--nj", str(cores), *words)
+        yield f"{copies}x", cores, *done.cells(), " ".join(map(str, done.stages))
+
+
+def main(options: Namespace) -> None:
+    wanted, costs = options.only.split(","), ("minutes", "peak GB a job", "disk GB")
+    confine(options, needs_kaldi="swap" in wanted, cores=2)
+    if names := [name for name in wanted if name not in ("swap", "scale")]:
+        show(("configuration", "systems", "fusion", *costs), configurations(options.corpus, names))
+    if "swap" in wanted:
+        show(
+            ("stages by Kaldi", "balanced accuracy", *(f"stage {stage}, s" for stage in range(1, 5))),
+            swaps(options.corpus),
+        )
+    if "scale" in wanted:
+        header = ("corpus", "cores", *costs, "seconds in stages 0 to 7")
+        show(header, scale(options.corpus, shlex.split(options.scale_options)))
+
+
+if __name__ == "__main__":
+    program.run(main)
