@@ -62,6 +62,7 @@ def parts() -> Iterator[str]:
     ).markdown()
     yield "## Executables"
     yield "They take `--name=value`, and `--config=FILE` with one such option a line. Others are refused."
+    yield "All take `--print-args`, and `--verbose=-1` to log only warnings."
     for path in [
         *sorted(RESOURCES.glob("bin/*.py")),
         *sorted(RESOURCES.glob("local/*.py")),
