@@ -116,3 +116,22 @@ def test_leaving_one_speaker_out_never_sees_that_speakers_label(tmp_path):
         path = tmp_path / f"exp/splits/folds-2+3/{IVECTORS}/rlda/ldc/scores-per-speaker.ark"
         scores.append({key.partition("-")[0]: row.tolist() for key, row in read_table(f"ark:{path}")})
     assert [speaker for speaker in scores[0] if scores[0][speaker] == scores[1][speaker]] == [rows[0]["speaker"]]
+
+
+@pytest.mark.slow
+def test_frame_scorers_and_choosing_for_any_text_keep_both_rules(tmp_path):
+    (tmp_path / "all.conf").write_text(
+        """systems=(mfcc-pitch=true/{ubm-4-1/{map-2,class_svm},gmm-2-genders=true,forward_gmm-2-2}
+          mfcc-pitch=true/frame_pca-6/centroids-4/supervector/pca-5/ridge)
+        protocols=other-words any_text=true ga_resamples=0 stop_stage=5"""
+    )
+    rows, others = demo_rows(), iter(demo_rows(["english"]))
+    swap = {"american": "caribbean", "caribbean": "scottish", "scottish": "american"}
+    first = run_on(tmp_path, "exp", rows)
+    answers, learnt = predictions(first), models(first, SERVING)
+    relabelled = [
+        row | {"accent": swap[row["accent"]], "gender": "male"} if row["fold"] == TESTED else row for row in rows
+    ]
+    assert len(answers) > 15 and predictions(run_on(tmp_path, "exp", relabelled)) == answers
+    replaced = [row | {"path": next(others)["path"]} if row["fold"] == TESTED else row for row in rows]
+    assert len(learnt) > 50 and models(run_on(tmp_path, "exp", replaced), SERVING) == learnt

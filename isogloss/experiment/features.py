@@ -1,13 +1,9 @@
-"""Stage 1, and the reading of its frames by later stages."""
+"""Stage 1: the frames of each front end, for every view of every recording."""
 
-import copy
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from itertools import product
 from pathlib import Path
-from typing import TypeVar
-
-import numpy as np
 
 from isogloss.audio import Audio
 from isogloss.errors import InputError
@@ -18,17 +14,13 @@ from isogloss.features.recording import SHIFT_SECONDS, Recording
 from isogloss.files import write_text
 from isogloss.kaldi.data_dir import DataDir
 from isogloss.kaldi.objects import ObjectWriter
-from isogloss.kaldi.tables import COMPRESSED, checked, open_table, write_archive
+from isogloss.kaldi.tables import COMPRESSED, write_archive
 from isogloss.kaldi.text_tables import format_pairs, read_pairs
 from isogloss.kaldi.utterances import map_utterances
-from isogloss.kaldi.voiced import speech_mask
 from isogloss.links.base import Frames
 from isogloss.links.chain import Node, apply_families, open_front_ends
 from isogloss.links.front_ends import FrontEnd
-from isogloss.parallel import ordered_map
 from isogloss.swap import front_ends as swap
-
-Result = TypeVar("Result")
 
 
 def shard_list(layout: Layout, shard: int) -> Path:
@@ -115,45 +107,3 @@ def join_shards(layout: Layout, shards: int, views: Sequence[str], front_ends: S
             for table in front_end(node).tables:
                 entries = joined(shard_table(layout, view, node.name, table, shard) for shard in numbers)
                 write_text(layout.features(view, node.name) / f"{table}.scp", format_pairs(entries))
-
-
-class FrameSource:
-    """Pieces' frames as they leave `node`. They are read and transformed on each pass, so none stay in memory."""
-
-    def __init__(self, layout: Layout, view: str, node: Node, keys: Sequence[str]) -> None:
-        first, *self._transforms = node.frames.lineage
-        self._folder = layout.features(view, first.name)
-        self._features, self._vad, *self._pitch = (
-            open_table(f"scp:{self._folder / table}.scp") for table in front_end(first).tables
-        )
-        self._keys = keys
-
-    def subset(self, places: Iterable[int]) -> "FrameSource":
-        other = copy.copy(self)
-        other._keys = [self._keys[place] for place in places]
-        return other
-
-    def spread(self, most: int) -> "FrameSource":
-        """Up to `most` of the pieces, evenly spaced."""
-        return self.subset(range(0, len(self), 1 + (len(self) - 1) // most))
-
-    def map(self, function: Callable[[Frames], Result]) -> Iterator[Result]:
-        """`function` of each piece, on the thread that read it."""
-        return ordered_map(lambda key: function(self._frames(key)), self._keys)
-
-    def _frames(self, key: str) -> Frames:
-        if key not in self._features:
-            raise InputError(f"{self._folder / 'feats.scp'} lacks {key}: add it, or run again with --stage 1")
-        values = checked(key, self._features[key], 2).astype(np.float32, copy=False)
-        frames = Frames(values, speech_mask(key, values, self._vad), *(table[key] for table in self._pitch))
-        if not frames.speech.any():
-            raise InputError(f"{self._folder / 'vad.scp'} gives {key} no speech: mend it, or run again with --stage 1")
-        for node in self._transforms:
-            frames = node.link.apply(frames)
-        return frames
-
-    def __len__(self) -> int:
-        return len(self._keys)
-
-    def __iter__(self) -> Iterator[Frames]:
-        return ordered_map(self._frames, self._keys)

@@ -173,6 +173,10 @@ class SplitDir:
             return self.layout.own_vectors
         return self.model(embedding) / self._tagged(embedding.link.table, view, "scp")
 
+    def warps(self, node: Node, view: str) -> Path:
+        """Each piece's warp factor, as its number from the lowest."""
+        return self.model(node) / self._tagged("warps", view, "txt")
+
     def statistics(self, node: Node, part: int) -> Path:
         return self.model(node.ancestor(Role.UBM)) / f"statistics.{part}.ark"
 

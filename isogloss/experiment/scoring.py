@@ -10,7 +10,7 @@ import numpy as np
 
 from isogloss.arrays import Array
 from isogloss.evaluation.protocols import FULL
-from isogloss.experiment.features import FrameSource
+from isogloss.experiment.frame_source import FrameSource
 from isogloss.experiment.layout import SplitDir, read_list
 from isogloss.kaldi.data_dir import DataDir
 from isogloss.kaldi.tables import read_vectors, write_vectors
@@ -84,11 +84,11 @@ def score_systems(
             fills_in(family[0].link.kind)
         split.load(family[0].lineage[:-1])
         speakers = list(read_pairs(split.speakers).values())
-        frames = FrameSource(split.layout, split.view, family[0], list(labels))
+        frames = FrameSource(split, split.view, family[0], list(labels))
         genders = _genders(split, speakers) if any(node.link.gendered for node in family) else []
         fit_family(family, replace(known, inputs=frames, speakers=speakers, genders=genders))
         scores = [
-            np.array(list(FrameSource(split.layout, view, family[0], keys).map(partial(apply_family, family))))
+            np.array(list(FrameSource(split, view, family[0], keys).map(partial(apply_family, family))))
             for view, keys in test_keys.items()
         ]
         for place, node in enumerate(family):

@@ -8,13 +8,16 @@ from pathlib import Path
 from isogloss.arrays import Array, blocks
 from isogloss.errors import InputError
 from isogloss.evaluation.protocols import FULL
-from isogloss.experiment.features import FrameSource
+from isogloss.experiment.frame_source import FrameSource
 from isogloss.experiment.layout import Layout, SplitDir, read_list
+from isogloss.files import write_text
 from isogloss.kaldi.statistics_files import StoredStatistics, write_statistics
 from isogloss.kaldi.tables import open_table, stack_vectors, write_archive
+from isogloss.kaldi.text_tables import format_pairs
 from isogloss.links.base import Role, Training
 from isogloss.links.chain import Node, apply_families, families, fit_family
 from isogloss.links.embeddings import Embedding, Ivector, Ubm
+from isogloss.links.frame_transforms import VocalTractNormalisation
 from isogloss.models.gmm import DiagonalGmm
 from isogloss.models.statistics import UTTERANCES_PER_BLOCK, Batches, Statistics, in_batches
 from isogloss.swap.binaries import fills_in, workspace
@@ -24,7 +27,7 @@ KEEP = ("all", "needed", "none")
 
 
 def _voiced(split: SplitDir, view: str, node: Node, keys: Sequence[str]) -> Iterator[Array]:
-    return FrameSource(split.layout, view, node, keys).map(attrgetter("voiced"))
+    return FrameSource(split, view, node, keys).map(attrgetter("voiced"))
 
 
 def train_frame_links(split: SplitDir, chains: Sequence[str], seed: int, kaldi: bool) -> None:
@@ -43,9 +46,21 @@ def train_frame_links(split: SplitDir, chains: Sequence[str], seed: int, kaldi: 
         else:
             if kaldi:
                 fills_in(family[0].link.name)
-            fit_family(family, Training(FrameSource(split.layout, split.view, before, keys), seed))
+            fit_family(family, Training(FrameSource(split, split.view, before, keys), seed))
         for node in family:
             node.link.save(split.model(node))
+
+
+def choose_warps(split: SplitDir, chain: str, views: Sequence[str]) -> None:
+    """For every piece, each from its own frames alone."""
+    (node,) = split.layout.tree([chain]).ends
+    if not node.parent or not isinstance(node.link, VocalTractNormalisation):
+        raise InputError(f"{chain} should end in vtln")
+    split.load([node])
+    for view in views:
+        keys = list(split.layout.seconds(view))
+        choices = FrameSource(split, view, node.parent, keys).map(node.link.choose)
+        write_text(split.warps(node, view), format_pairs(dict(zip(keys, choices, strict=True))))
 
 
 def kept_embeddings(nodes: Sequence[Node], keep: str) -> list[Node]:
@@ -93,7 +108,7 @@ def _pool(split: SplitDir, node: Node, test_views: Sequence[str]) -> None:
     split.load(node.lineage)
     for view, sets in _sets(split, test_views).items():
         keys = [key for each in sets for key in each]
-        vectors = FrameSource(split.layout, view, node, keys).map(lambda frames: node.link.apply([frames])[0])
+        vectors = FrameSource(split, view, node, keys).map(lambda frames: node.link.apply([frames])[0])
         _write_vectors(split.vectors(node, view), zip(keys, vectors, strict=True))
 
 

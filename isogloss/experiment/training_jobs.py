@@ -8,6 +8,7 @@ from typing import Any
 
 from isogloss.evaluation.protocols import FULL
 from isogloss.experiment import features
+from isogloss.experiment.frame_source import warping
 from isogloss.experiment.jobs import Job, Waves, option_words
 from isogloss.experiment.layout import Layout, data_files, read_list
 from isogloss.experiment.scope import Use
@@ -33,7 +34,8 @@ def frame_tables(layout: Layout, view: str, node: Node) -> list[Path]:
 def _frame_inputs(use: Use, node: Node, views: Sequence[str]) -> list[Path]:
     """What the frames that enter `node` are made from."""
     tables = [path for view in views for path in frame_tables(use.directory.layout, view, node)]
-    return [use.directory.layout.rate_file, *tables, *use.directory.model_files(node.lineage[:-1])]
+    warps = [use.directory.warps(each, view) for each in warping(node.lineage[:-1]) for view in views]
+    return [use.directory.layout.rate_file, *tables, *warps, *use.directory.model_files(node.lineage[:-1])]
 
 
 def frame_models(settings: Settings, uses: Sequence[Use], tree: Tree) -> Waves:
@@ -59,6 +61,16 @@ def frame_models(settings: Settings, uses: Sequence[Use], tree: Tree) -> Waves:
             )
             for use in uses
             for family in families(by_depth[depth])
+        ]
+        yield [
+            Job(
+                f"warp/{use.name}/{node.name}",
+                ["choose-warps.py", *option_words(views=use.views), *use.arguments, node.name],
+                [*_frame_inputs(use, node, use.views), *use.directory.model_files([node])],
+                [use.directory.warps(node, view) for view in use.views],
+            )
+            for use in uses
+            for node in warping(by_depth[depth])
         ]
 
 

@@ -43,9 +43,14 @@ class VocalTractNormalisation(FrameTransform):
         utterances = [judged_frames(frames.voiced) for frames in training.inputs.spread(_WARP_MODEL_UTTERANCES)]
         self._gmm = self._warps.train(utterances, self.gaussians, training.seed)
 
-    def apply(self, value: Frames) -> Frames:
-        choice = self._warps.likeliest(self._gmm, judged_frames(value.voiced))
-        return Frames(value.values @ self._warps.matrices[choice], value.speech)
+    def choose(self, value: Frames) -> int:
+        return self._warps.likeliest(self._gmm, judged_frames(value.voiced))
+
+    def apply(self, value: Frames, choice: int | None = None) -> Frames:
+        """Choosing is nearly all the work, so a recipe does it once for each piece, and gives the `choice` here."""
+        return Frames(
+            value.values @ self._warps.matrices[self.choose(value) if choice is None else choice], value.speech
+        )
 
     def save(self, directory: Path) -> None:
         write_gmm(directory / self.files[0], self._gmm)
