@@ -4,6 +4,7 @@
 import sys
 from argparse import Namespace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from harness import RATE, benchmark_program, confine, show, some_speech, timed, write_clips, write_mp3
@@ -66,7 +67,8 @@ def main(options: Namespace) -> None:
     titles = ("one 2 s clip", f"{options.hours} files of an hour", f"{options.clips:,} clips of 3 s")
     show(("seconds, and Kaldi's time over ours", *titles), zip(STEPS, *columns, strict=True))
 
-    rows, keys, rng = [], list(read_pairs(Path("clips.scp"))), np.random.default_rng(0)
+    rows: list[tuple[Any, ...]] = []
+    keys, rng = list(read_pairs(Path("clips.scp"))), np.random.default_rng(0)
     for classes in (2, 100):
         write_text("utt2lang", format_pairs({key: number % classes for number, key in enumerate(keys)}))
         words = f"--dim={classes - 1} ark:ivector.ark ark:utt2lang lda.mat"

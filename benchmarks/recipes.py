@@ -69,7 +69,7 @@ def perturbed(corpus: Path, copies: int) -> Path:
     data, folder = list_corpus(corpus), Path(f"audio-{copies}x").resolve()
     folder.mkdir(exist_ok=True)
 
-    def written(numbered: tuple[int, str]) -> list[Sequence[str]]:
+    def written(numbered: tuple[int, str]) -> list[tuple[str, str, str]]:
         number, key = numbered
         audio, rows = read_audio(data.wav[key]), []
         for copy, speed in enumerate(np.linspace(0.91, 1.09, copies) if copies > 1 else [1.0]):
