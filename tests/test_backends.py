@@ -29,7 +29,7 @@ X, Y = make_classification(
     random_state=0,
 )
 TRAINING = Training(X[:200].astype(np.float32), 0, Y[:200], 5)
-BACK_ENDS = [kind for kind, link in LINKS.items() if link.role > Role.EMBEDDING] + [
+BACK_ENDS = [kind for kind, link in LINKS.items() if link.role in (Role.PROJECTION, Role.CLASSIFIER)] + [
     "svm-rbf",
     "ldc-auto",
     "iterative_lda-1",

@@ -89,6 +89,7 @@ def test_changed_audio_and_a_users_own_vectors_are_noticed(done):
     assert stages(changed) == {0, 1, 2, 3, 4, 5} and "log/stage1/shard2/job.log" not in changed
 
 
+@pytest.mark.slow
 def test_neither_nj_nor_the_order_of_the_rows_changes_a_result(tmp_path):
     rows = [{name: row[name] for name in ("path", "speaker", "accent")} for row in demo_rows()]
     found = []
@@ -102,6 +103,7 @@ def test_neither_nj_nor_the_order_of_the_rows_changes_a_result(tmp_path):
     assert found[0] == found[1] and len(found[0]) > 20
 
 
+@pytest.mark.slow
 def test_abi1_on_a_generated_tree_at_22050_hz(tmp_path):
     for number in range(18):
         accent, sex = ("brm", "gla", "sse")[number % 3], ("female", "male")[number // 3 % 2]
