@@ -77,11 +77,15 @@ def finished_jobs(exp):
 @pytest.mark.parametrize("trial", range(int(os.environ.get("ISOGLOSS_TEST_KILLS", "4"))))
 def test_a_rerun_after_sigkill_gives_the_same_predictions(undisturbed, tmp_path, trial):
     (words, wanted, seconds), stage, exp = undisturbed, (7 + 3 * trial) % 8, tmp_path / "exp"
-    process = started(exp, words, stage)
-    time.sleep(random.Random(trial).uniform(0, 0.9 * seconds[stage]))
-    # In turn: everything that the terminal knows of, and the script alone.
-    (os.kill if trial % 3 == 1 else os.killpg)(process.pid, signal.SIGKILL)
-    assert process.wait() == -signal.SIGKILL
+    for share in (1, 0.3, 0):  # on a machine that is now less busy, the run may end before the kill
+        shutil.rmtree(exp, ignore_errors=True)
+        process = started(exp, words, stage)
+        time.sleep(random.Random(trial).uniform(0, 0.9 * share * seconds[stage]))
+        # In turn: everything that the terminal knows of, and the script alone.
+        (os.kill if trial % 3 == 1 else os.killpg)(process.pid, signal.SIGKILL)
+        if process.wait():
+            break
+    assert process.returncode == -signal.SIGKILL
     before = finished_jobs(exp)
     recipe(exp, *words)
     assert outcome(exp) == wanted and before.items() <= finished_jobs(exp).items()

@@ -188,6 +188,7 @@ def test_a_data_directory_with_segments_pipes_and_its_own_test_set(tmp_path):
         (["--PATH", "x"], "there is no option --PATH"),
         (["--stage", "4"], "Run with --stage 0"),
         (["--config", "none.conf"], "no configuration file"),
+        (["--config", "hyphen.conf"], "write 'stop-stage' as name=value, with _"),
         (["--config", "typo.conf"], "sets protocol, which is not an option"),
         (["--corpus", "nowhere"], "does not exist"),
         (["--protocols", "5s"], "no protocol 5s"),
@@ -198,6 +199,7 @@ def test_a_data_directory_with_segments_pipes_and_its_own_test_set(tmp_path):
 )
 def test_mistakes_are_refused_before_any_work(tmp_path, words, message):
     (tmp_path / "typo.conf").write_text("protocol=full\n")
+    (tmp_path / "hyphen.conf").write_text("systems=(\n  mfcc-pitch=true/ubm/map\n)\nstop-stage=3\n")
     assert message in recipe("exp", *words, cwd=tmp_path, ok=False).stderr
     assert not (tmp_path / "ran").exists() and not (tmp_path / "exp/data").exists()
 

@@ -31,13 +31,17 @@ read_config() {
   [ -f "$1" ] || die "there is no configuration file $1"
   config_text=$(LC_ALL=C sed $'1s/^\xef\xbb\xbf//; s/\r$//' "$1")
   bash -n <<<"$config_text" || die "$1 is not valid shell: write lines of name=value"
-  if config_name=$(grep -m 1 -E '^[[:space:]]*(--|[A-Za-z_-]+[[:space:]]+=|[a-z_]+=[[:space:]]+[^#[:space:]]|[a-z_]+-[a-z_-]*=)' <<<"$config_text"); then
+  if config_name=$(grep -m 1 -E '^[[:space:]]*(--|[A-Za-z_-]+[[:space:]]+=|[a-z_]+=[[:space:]]+[^#[:space:]])' <<<"$config_text"); then
     die "$1: write '$config_name' as name=value, with _ in the name and no spaces around the ="
   fi
   while IFS= read -r config_name; do
+    if [[ $config_name == *-* ]]; then  # unless it is an option, it starts a system, such as sdc-pitch=true/...
+      ! is_option "${config_name//-/_}" || die "$1: write '$config_name' as name=value, with _ in the name"
+      continue
+    fi
     is_option "$config_name" || [[ $config_text == *"\$$config_name"* || $config_text == *"\${$config_name"* ]] ||
       die "$1 sets $config_name, which is not an option (see --help)"
-  done < <(sed -n 's/^[[:space:]]*\([A-Za-z_][A-Za-z0-9_]*\)+\{0,1\}=.*/\1/p' <<<"$config_text")
+  done < <(sed -n 's/^[[:space:]]*\([A-Za-z_][A-Za-z0-9_-]*\)+\{0,1\}=.*/\1/p' <<<"$config_text")
   eval "$config_text"
 }
 
