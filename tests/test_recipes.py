@@ -180,6 +180,28 @@ def test_a_data_directory_with_segments_pipes_and_its_own_test_set(tmp_path):
     assert "would be overwritten" in recipe(tmp_path, "--corpus", tmp_path / "data", ok=False).stderr
 
 
+@pytest.mark.slow
+def test_a_corpus_too_large_to_hold_takes_its_statistics_in_parts(tmp_path):
+    data, split = DataDir(), tmp_path / "exp/splits/folds-1+2/mfcc"
+    for row in demo_rows():
+        name = row["speaker"]
+        data.wav[name], data.spk2fold[name] = row["path"], row["fold"]
+        for start in range(110):
+            key = f"{name}-{start:03d}"
+            data.segments[key] = f"{name} {start / 25} {start / 25 + 1.5}"
+            data.utt2spk[key], data.utt2lang[key] = name, row["accent"]
+    data.write(tmp_path / "data")
+    words = ["--systems", "mfcc/ubm-4-1/ivector-5/ldc", "--protocols", "full", "--stop-stage", "3"]
+    recipe(tmp_path / "exp", "--corpus", tmp_path / "data", *words)
+    assert len(list(split.glob("ubm-4-1/statistics.*.ark"))) == 2
+    models, feats = (split / "ubm-4-1/final.dubm", split / "ubm-4-1/ivector-5/final.ie"), tmp_path / "exp/feats/mfcc"
+    tables = f"scp:{feats}/feats.scp", f"ark:{tmp_path}/again.ark"
+    run("ivector-extract-from-feats.py", f"--vad=scp:{feats}/vad.scp", *models, *tables)
+    found, again = dict(read_table(f"scp:{split}/ubm-4-1/ivector-5/ivector.scp")), dict(read_table(tables[1]))
+    assert found.keys() == data.utt2spk.keys()
+    np.testing.assert_allclose([found[key] for key in again], list(again.values()), atol=1e-3)
+
+
 @pytest.mark.parametrize(
     ("words", "message"),
     [

@@ -164,7 +164,7 @@ def train_embeddings(
             fit_family(family, Training(statistics, seed))
         for node in kept_embeddings(nodes, keep):
             node.link.save(split.model(node))
-        named = (keys[rows] for rows in blocks(len(keys), UTTERANCES_PER_BLOCK))
+        named = [keys[rows] for rows in blocks(len(keys), UTTERANCES_PER_BLOCK)]
         sources[split.view][0] = zip(named, statistics.batches(), strict=True)
 
     for view in sets:
