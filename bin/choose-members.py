@@ -10,7 +10,7 @@ from isogloss.kaldi.options import Program
 
 program = Program(__doc__)
 add_fusion(program)
-program.option("judges", "", "the protocols whose votes count, with commas between; by default its own")
+program.option("judges", "", "the protocols whose votes count, such as full,other-words; by default its own")
 add_experiment(program)
 program.argument("protocol", "the protocol to choose for", type=protocol_named)
 program.argument("target", "the test fold to choose for, such as fold-1, or all for the final model")

@@ -31,7 +31,7 @@ class AccentModel(Model):
     encoders: dict[str, dict[str, Any]] = field(default_factory=dict)  # each pretrained one's source and revision
 
     def __post_init__(self) -> None:
-        self.tree = Tree(sorted(self.fusion.weights), self.sample_rate)
+        self.tree = Tree(self.fusion.members, self.sample_rate)
         self._front_ends: list[list[Node]] = []
 
     def description(self) -> str:
@@ -39,7 +39,7 @@ class AccentModel(Model):
 
     @classmethod
     def from_stored(cls, directory: Path, stored: dict[str, Any]) -> "AccentModel":
-        fusion, calibration = Fusion(**stored["fusion"]), Calibration(**stored["calibration"])
+        fusion, calibration = Fusion.from_stored(stored["fusion"]), Calibration(**stored["calibration"])
         model = cls(
             stored["classes"],
             stored["sample_rate"],
@@ -64,9 +64,10 @@ class AccentModel(Model):
                 "For telephone speech, train a model with --sample-rate 8000"
             )
         outputs = dict(found for family in self._front_ends for found in _run(family, recording))
-        novelty = [outputs[system.ancestor(Role.UBM).name] for system in self.tree.ends if system.reports_novelty]
-        known = conditions(np.array([recording.speech.sum() * SHIFT_SECONDS]), np.reshape(novelty, (-1, 1)))
-        return Answer.of(self.classes, self.calibration.probabilities(self.fusion(outputs), known)[0])
+        reporting = (system.ancestor(Role.UBM).name for system in self.tree.ends if system.reports_novelty)
+        novelty = np.reshape([outputs[name] for name in reporting], (-1, 1))
+        known = conditions(np.array([recording.speech.sum() * SHIFT_SECONDS]), novelty)
+        return Answer.of(self.classes, self.calibration.probabilities(self.fusion(outputs, novelty), known)[0])
 
 
 def _run(family: list[Node], value: Any) -> Iterator[tuple[str, Array]]:

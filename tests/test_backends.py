@@ -6,7 +6,7 @@ import pytest
 from scipy.linalg import eigh, subspace_angles
 from sklearn.datasets import make_classification
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
-from sklearn.linear_model import RidgeClassifier
+from sklearn.linear_model import Ridge, RidgeClassifier
 from sklearn.neighbors import kneighbors_graph
 from sklearn.utils.estimator_checks import check_estimator
 
@@ -189,6 +189,29 @@ def test_the_large_form_of_ridge_equals_scikit_learns(classes, balanced):
     theirs = RidgeClassifier(200.0, class_weight="balanced" if balanced else None).fit(vectors, labels)
     found = (vectors @ ours.coef_.T + ours.intercept_)[:, -1 if classes == 2 else slice(None)]
     np.testing.assert_allclose(found, theirs.decision_function(vectors), atol=0.02)
+
+
+@pytest.mark.parametrize(("classes", "norm"), [(2, "mean"), (4, "mean"), (4, "z")])
+def test_ridge_is_normalised_on_scores_of_vectors_really_left_out(monkeypatch, classes, norm):
+    rng = np.random.default_rng(0)
+    labels = np.minimum(np.arange(60) % 6, classes - 1)
+    vectors = rng.normal(size=(60, 200)) + rng.normal(size=(classes, 200))[labels] / 3 + 1
+    alpha, shares = 0.5 * vectors.var(axis=0).sum(), 1 / np.bincount(labels)[labels] / classes
+
+    def scores(kept, tested):
+        fitted = Ridge(alpha).fit(vectors[kept], 2 * np.eye(classes)[labels[kept]] - 1, 60 * shares[kept])
+        return (found := fitted.predict(tested)) - found.mean(axis=1, keepdims=True)
+
+    left_out = np.vstack([scores(np.arange(60) != row, vectors[[row]]) for row in range(60)])
+    wanted = (scores(slice(None), vectors) - shares @ left_out) / (2 if classes == 2 else 1)
+    if norm == "z":
+        wanted /= [np.cov(left_out[:, c], aweights=shares * (labels != c), ddof=0) ** 0.5 for c in range(classes)]
+    link = parse_link(f"ridge-0.5-false-{norm}")
+    link.fit(training := Training(vectors, 0, labels, classes, True))
+    np.testing.assert_allclose(link.apply(vectors), wanted, atol=1e-3)
+    monkeypatch.setattr("isogloss.links.classifiers.MOST_FOR_GRAM", 20)
+    link.fit(training)
+    assert np.corrcoef(link.apply(vectors).ravel(), wanted.ravel())[0, 1] > 0.9
 
 
 def test_the_large_forms_of_the_graph_and_of_nca(monkeypatch):

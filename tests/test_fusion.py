@@ -2,6 +2,7 @@ import itertools
 import random
 import sys
 from collections import Counter
+from dataclasses import asdict
 from types import SimpleNamespace
 
 import numpy as np
@@ -19,7 +20,7 @@ from isogloss.evaluation.metrics import accuracy_weights, balanced_accuracy, cal
 from isogloss.fusion.ballots import Fitness, cast, fused, score_scales
 from isogloss.fusion.calibration import Calibration
 from isogloss.fusion.genetic import evolve, universal_sample
-from isogloss.fusion.selection import Chooser, FusionSettings
+from isogloss.fusion.selection import Chooser, Fusion, FusionSettings
 
 
 def panel(skills, seed=0, count=200, classes=4):
@@ -63,7 +64,7 @@ def test_with_four_systems_the_ga_finds_the_best_subset(seed):
         if any(bits)
     )
     assert (
-        balanced_accuracy_score(truth, fusion(named).argmax(axis=1))
+        balanced_accuracy_score(truth, fusion(named, np.ones((0, 200))).argmax(axis=1))
         == pytest.approx(best)
         == fusion.history[-1]["best"]
     )
@@ -165,3 +166,10 @@ def test_no_model_that_serves_a_fold_has_trained_on_it(folds, seed):
 def test_one_fold_is_refused():
     with pytest.raises(InputError, match="2 to 20 folds"):
         rotations({"a": "1", "b": "1"}, {"a": "x", "b": "y"}, 0)
+
+
+def test_familiar_speech_has_members_of_its_own_which_survive_storing():
+    fusion = Fusion("score", {"any": 1}, {"any": 1}, [], Fusion("score", {"same": 1}, {"same": 1}), np.log(0.1))
+    loaded, scores = Fusion.from_stored(asdict(fusion)), {"any": np.eye(2)[[0, 0]], "same": np.eye(2)[[1, 1]]}
+    assert loaded == fusion and loaded.members == ["any", "same"]
+    assert loaded(scores, np.array([[0.02, 0.3], [0.2, 0.05]])).argmax(axis=1).tolist() == [1, 0]

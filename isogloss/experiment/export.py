@@ -25,10 +25,9 @@ from isogloss.whisper.weights import encoder_sources
 def _evidence(votes: Votes, fusion: Fusion) -> tuple[Array, Array]:
     """The members' fused out-of-fold scores, and the conditions that they were given under."""
     layout = votes.experiment.layout
-    members, seconds = layout.tree(sorted(fusion.weights)).ends, layout.seconds(votes.protocol.test_view)
-    return fusion(votes.scores(members)), conditions(
-        np.array([seconds[key] for key in votes.keys]), votes.novelty(members)
-    )
+    members, seconds = layout.tree(fusion.members).ends, layout.seconds(votes.protocol.test_view)
+    novelty = votes.novelty(members)
+    return fusion(votes.scores(members), novelty), conditions(np.array([seconds[key] for key in votes.keys]), novelty)
 
 
 def _calibrate(held_out: Sequence[Votes], fusion: Fusion) -> Calibration:
@@ -65,7 +64,7 @@ def export_model(experiment: Experiment, protocols: Sequence[Protocol]) -> None:
     calibration = _calibrate([experiment.held_out(protocol) for protocol in speech], fusion)
     inventory = read_inventory(layout.inventory)
     heard = [inventory[utterance] for utterance in layout.seconds(FULL)]
-    nodes = layout.tree(fusion.weights).nodes.values()
+    nodes = layout.tree(fusion.members).nodes.values()
     used = max(node.link.top for node in nodes if isinstance(node.link, FrontEnd))
     reached = float(np.percentile([facts.bandwidth for facts in heard], 10))
     pretrained = layout.pretrained_files(nodes)

@@ -3,7 +3,7 @@
 import logging
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
@@ -12,9 +12,10 @@ from isogloss.arrays import Array
 from isogloss.evaluation.folds import ALL
 from isogloss.evaluation.protocols import FULL, Protocol
 from isogloss.evaluation.results import Result, format_results, measure
-from isogloss.experiment.votes import Experiment
+from isogloss.experiment.votes import Experiment, Votes
 from isogloss.files import to_json, write_text
-from isogloss.fusion.selection import FUSION, TUNED_ON_TEST, Chooser, FusionSettings
+from isogloss.fusion.calibration import unfamiliarity
+from isogloss.fusion.selection import FUSION, TUNED_ON_TEST, Chooser, Fusion, FusionSettings
 from isogloss.kaldi.data_dir import DataDir
 from isogloss.kaldi.tables import write_vectors
 from isogloss.kaldi.text_tables import format_pairs
@@ -29,21 +30,35 @@ def _projection(system: Node) -> str:
     return next((node for node in system.lineage if isinstance(node.link, Projection)), system).link.kind
 
 
-def choose_members(
-    experiment: Experiment, protocol: Protocol, target: str, settings: FusionSettings, judges: Sequence[Protocol]
-) -> None:
-    """`judges` are the protocols whose votes count."""
-    systems, polls = experiment.layout.tree().ends, [experiment.for_choosing(judge, target) for judge in judges]
+def _chosen(polls: Sequence[Votes], systems: Sequence[Node], settings: FusionSettings) -> dict[str, Fusion]:
     parts = [votes.scores(systems) for votes in polls]
     scores = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
     truth, speakers = (
         np.concatenate([votes.truth for votes in polls]),
         np.concatenate([votes.speakers for votes in polls]),
     )
-    rows = Chooser(scores, truth, speakers, settings).rows(
+    return Chooser(scores, truth, speakers, settings).rows(
         {node.name: _projection(node) for node in systems if not node.transductive},
         [node.name for node in systems if node.transductive],
     )
+
+
+def _with_familiar(fusion: Fusion, familiar: Fusion, whole: Votes, other: Votes) -> Fusion:
+    """The second fusion takes over below the midpoint of the two kinds of votes' usual unfamiliarity."""
+    both = replace(fusion, familiar=replace(familiar, history=[]))
+    members = whole.experiment.layout.tree(both.members).ends
+    low, high = (float(np.median(unfamiliarity(votes.novelty(members)))) for votes in (whole, other))
+    return replace(both, familiar_below=(low + high) / 2) if low < high else fusion
+
+
+def choose_members(
+    experiment: Experiment, protocol: Protocol, target: str, settings: FusionSettings, judges: Sequence[Protocol]
+) -> None:
+    """`judges` are the protocols whose votes count. Of several, the first also has members of its own."""
+    systems, polls = experiment.layout.tree().ends, [experiment.for_choosing(judge, target) for judge in judges]
+    rows = _chosen(polls, systems, settings)
+    if len(polls) > 1:
+        rows[FUSION] = _with_familiar(rows[FUSION], _chosen(polls[:1], systems, settings)[FUSION], polls[0], polls[-1])
     for row, fusion in rows.items():
         if fusion.history:
             log.info("%s: %d members, fitness %.4f", row, len(fusion.weights), fusion.history[-1]["best"])
@@ -59,16 +74,21 @@ def write_answers(path: Path, keys: Sequence[str], answers: Array, classes: Sequ
 
 def _fused_rows(experiment: Experiment, protocol: Protocol, scores: Mapping[str, Array]) -> dict[str, Array]:
     layout, parts, start = experiment.layout, defaultdict(list), 0
+
+    def applied(fusion: Fusion, votes: Votes, start: int = 0) -> Array:
+        own = {name: scores[name][start : start + len(votes.keys)] for name in fusion.members}
+        return fusion(own, votes.novelty(layout.tree(fusion.members).ends if fusion.familiar else []))
+
     for rotation in experiment.rotations:
-        end = start + len(experiment.held_out(protocol, rotation).keys)
+        votes = experiment.held_out(protocol, rotation)
         for row, fusion in layout.fusions(protocol.chooser, rotation.name).items():
-            parts[row].append(fusion({name: scores[name][start:end] for name in fusion.weights}))
-        start = end
+            parts[row].append(applied(fusion, votes, start))
+        start += len(votes.keys)
     rows = {row: np.concatenate(part) for row, part in parts.items()}
     if not protocol.members_from:
         # The final model's members were chosen on these very votes, which is what the thesis reports.
-        tuned = layout.fusions(protocol.name, ALL)
-        rows |= {row + TUNED_ON_TEST: fusion(scores) for row, fusion in tuned.items() if row.startswith(FUSION)}
+        tuned, votes = layout.fusions(protocol.name, ALL), experiment.held_out(protocol)
+        rows |= {row + TUNED_ON_TEST: applied(fusion, votes) for row, fusion in tuned.items() if row.startswith(FUSION)}
     return rows
 
 

@@ -125,7 +125,7 @@ class Layout:
         return {key: utt2spk[utterance_of(view, key)] for key in read_pairs(self.speech_seconds(view))}
 
     def fusions(self, protocol: str, target: str) -> dict[str, Fusion]:
-        return {row: Fusion(**stored) for row, stored in read_json(self.selection(protocol, target)).items()}
+        return {row: Fusion.from_stored(stored) for row, stored in read_json(self.selection(protocol, target)).items()}
 
 
 @dataclass(frozen=True)

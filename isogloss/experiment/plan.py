@@ -191,7 +191,7 @@ class Plan(Scope):
 
     def _model(self) -> Waves:
         layout, speakers = self.layout, frozenset(self.experiment.data.spk2fold)
-        members = layout.tree(sorted(layout.fusions(FULL, ALL)[FUSION].weights))
+        members = layout.tree(layout.fusions(FULL, ALL)[FUSION].members)
         if any(isinstance(node.link, OwnVectors) for node in members.nodes.values()):
             log.info("no model is written: its systems read --vectors, which isogloss cannot compute from audio")
             shutil.rmtree(layout.model, ignore_errors=True)

@@ -7,12 +7,14 @@ import numpy as np
 from isogloss.arrays import Array
 
 
-def conditions(seconds: Array, novelty: Array) -> Array:
-    """What is known besides the scores: how much speech there is, and how unlike the training speech it is.
+def unfamiliarity(novelty: Array) -> Array:
+    """How unlike the training speech each utterance is. `novelty` is systems by utterances, and may have no systems."""
+    return np.log(novelty).sum(axis=0) / max(1, len(novelty))
 
-    `novelty` is systems by utterances, and may have no systems.
-    """
-    return np.column_stack([np.log(seconds), np.log(novelty).sum(axis=0) / max(1, len(novelty))])
+
+def conditions(seconds: Array, novelty: Array) -> Array:
+    """What is known besides the scores: how much speech there is, and how unfamiliar it is."""
+    return np.column_stack([np.log(seconds), unfamiliarity(novelty)])
 
 
 def _log_softmax(logits: Array) -> Array:

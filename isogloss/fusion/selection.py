@@ -1,7 +1,8 @@
 """Choosing the members of each kind of fusion from held-out votes."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from isogloss.arrays import Array
 from isogloss.errors import InputError
 from isogloss.evaluation.metrics import accuracy_weights
 from isogloss.fusion.ballots import RULES, Fitness, cast, fused, score_scales
+from isogloss.fusion.calibration import unfamiliarity
 
 FUSION, VOTE_ALL, AVERAGE_ALL, BEST_SINGLE, TRANSDUCTIVE = (
     "fusion",
@@ -44,8 +46,26 @@ class Fusion:
     weights: dict[str, float]
     scales: dict[str, float]
     history: list[dict[str, float]] = field(default_factory=list)
+    # The fusion that takes over for speech as like the training speech as a whole reading of its text is.
+    familiar: "Fusion | None" = None
+    familiar_below: float = 0.0
 
-    def __call__(self, scores: Mapping[str, Array]) -> Array:
+    @classmethod
+    def from_stored(cls, stored: dict[str, Any]) -> "Fusion":
+        return replace(cls(**stored), familiar=cls(**stored["familiar"]) if stored.get("familiar") else None)
+
+    @property
+    def members(self) -> list[str]:
+        return sorted(self.weights | (self.familiar.weights if self.familiar else {}))
+
+    def __call__(self, scores: Mapping[str, Array], novelty: Array) -> Array:
+        """`novelty` is that of the members that report it, by utterances."""
+        if not self.familiar:
+            return self._summed(scores)
+        is_familiar = unfamiliarity(novelty)[:, None] < self.familiar_below
+        return np.where(is_familiar, self.familiar._summed(scores), self._summed(scores))
+
+    def _summed(self, scores: Mapping[str, Array]) -> Array:
         names = sorted(self.weights)
         ballots = cast(
             np.stack([scores[name] for name in names]), self.rule, np.array([self.scales[name] for name in names])

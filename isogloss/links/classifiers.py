@@ -1,16 +1,19 @@
 """Links from vectors to class scores."""
 
 from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
 from isogloss.arrays import MOST_FOR_GRAM, Array
+from isogloss.backends.affine import transformed
+from isogloss.backends.held_out import left_out_scores
 from isogloss.backends.kernels import Gram, check_kernel
 from isogloss.backends.large import IterativeRidge, total_variance
 from isogloss.errors import InputError
+from isogloss.evaluation.metrics import accuracy_weights
 from isogloss.files import read_json, to_json, write_text
 from isogloss.kaldi.model_files import read_matrix, write_matrix
 from isogloss.links.base import Link, Role, Training
@@ -26,19 +29,23 @@ class LinearClassifier(MatrixLink):
     def _estimator(self, training: Training) -> Any:
         raise NotImplementedError
 
-    def _adjusted(self, rows: Array) -> Array:
+    def _rows(self, training: Training) -> Array:
+        """The weights and the intercept of each class that training has."""
+        fitted = self._estimator(training).fit(training.inputs, training.labels)
+        rows = np.column_stack([np.atleast_2d(fitted.coef_), fitted.intercept_])
+        return np.vstack([-rows, rows]) / 2 if len(rows) == 1 else rows
+
+    def _adjusted(self, rows: Array, training: Training) -> Array:
         return rows
 
     def _learn(self, training: Training) -> Array:
-        fitted = self._estimator(training).fit(training.inputs, training.labels)
-        rows = np.column_stack([np.atleast_2d(fitted.coef_), fitted.intercept_])
-        rows = self._adjusted(np.vstack([-rows, rows]) / 2 if len(rows) == 1 else rows)
+        rows = self._adjusted(self._rows(training), training)
         if len(rows) == training.classes:
             return rows
         # A class that training lacked scores just under the mean of the others, so it never wins.
         matrix = np.tile(rows.mean(axis=0), (training.classes, 1))
         matrix[:, -1] -= 1e-3
-        matrix[fitted.classes_] = rows
+        matrix[np.unique(np.asarray(training.labels))] = rows
         return matrix
 
 
@@ -63,17 +70,51 @@ class Ridge(LinearClassifier):
     """Ridge regression on the classes, with `alpha` relative to the total variance.
 
     With `level`, every class's weights get the same length. A small class's are shorter, and would seldom win.
+    With `norm` mean, each class's score is centred on that of left-out vectors, since the fit sets a small class's
+    too low. With z, it is divided by the deviation of other classes' left-out vectors too, in place of `level`.
     """
 
     alpha: float = 0.5
     level: bool = True
+    norm: str = "none"
 
-    def _adjusted(self, rows: Array) -> Array:
+    def attach(self, previous: Link | None, rate: int) -> None:
+        if self.norm not in ("none", "mean", "z"):
+            raise InputError("norm should be none, mean or z")
+
+    def _penalty(self, training: Training) -> float:
+        return self.alpha * (total_variance(training.inputs) or 1.0)
+
+    def _left_out(self, training: Training) -> tuple[Array, Array]:
+        """Scores of vectors that the fit did not see, and their classes. Of a large set, they are a fifth's."""
+        vectors, classes = training.inputs, np.unique(np.asarray(training.labels), return_inverse=True)[1]
+        if len(vectors) <= MOST_FOR_GRAM:
+            weights = len(vectors) * accuracy_weights(classes, training.balanced)
+            scores = left_out_scores(vectors, classes, weights, self._penalty(training))
+            return scores / 2 if scores.shape[1] == 2 else scores, classes  # as in `_rows`
+        # The end of each class, where a speaker's utterances lie together.
+        members = (np.flatnonzero(classes == number) for number in range(classes.max() + 1))
+        out = np.concatenate([own[len(own) - len(own) // 5 :] for own in members])
+        kept = np.setdiff1d(np.arange(len(vectors)), out)
+        rows = self._rows(replace(training, inputs=vectors[kept], labels=classes[kept]))
+        return transformed(vectors[out], rows), classes[out]
+
+    def _adjusted(self, rows: Array, training: Training) -> Array:
         rows = rows - rows.mean(axis=0)
-        return rows / np.linalg.norm(rows[:, :-1], axis=1, keepdims=True).clip(1e-12) if self.level else rows
+        scales = np.linalg.norm(rows[:, :-1], axis=1) if self.level else np.ones(len(rows))
+        if self.norm != "none":
+            scores, classes = self._left_out(training)
+            scores, shares = scores - scores.mean(axis=1, keepdims=True), accuracy_weights(classes, training.balanced)
+            rows[:, -1] -= shares @ scores
+            if self.norm == "z":
+                others = shares[:, None] * (classes[:, None] != np.arange(len(rows))) + 1e-12
+                squares = (scores - np.average(scores, 0, others)) ** 2
+                scales = np.sqrt(np.average(squares, 0, others))
+                scales = scales.clip(scales.mean() / 2)  # a few vectors can agree by chance
+        return rows / scales[:, None].clip(1e-12)
 
     def _estimator(self, training: Training) -> Any:
-        alpha = self.alpha * (total_variance(training.inputs) or 1.0)
+        alpha = self._penalty(training)
         if min(training.inputs.shape) > MOST_FOR_GRAM:
             return IterativeRidge(alpha, training.balanced)
         from sklearn.linear_model import RidgeClassifier

@@ -123,7 +123,12 @@ def by_size(systems: Sequence[Node], results: Sequence[Result]) -> Table:
 
 def chosen_systems(experiment: Experiment) -> Table:
     targets = [*(rotation.name for rotation in experiment.rotations), ALL]
-    weights = [experiment.layout.fusions(FULL, target)[FUSION].weights for target in targets]
+    fusions = [experiment.layout.fusions(FULL, target)[FUSION] for target in targets]
+    weights = [
+        fusion.weights | {f"{name} (familiar speech)": weight for name, weight in familiar.items()}
+        for fusion in fusions
+        for familiar in [fusion.familiar.weights if fusion.familiar else {}]
+    ]
     names = sorted(set().union(*weights), key=lambda name: (-sum(each.get(name, 0) for each in weights), name))
     return Table(
         ["system", *targets[:-1], "final model"],

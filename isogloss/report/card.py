@@ -36,4 +36,7 @@ def model_card(
         "## Systems",
         Table(("system", "weight"), sorted(model.fusion.weights.items()), decimals=2).markdown(),
     ]
+    if familiar := model.fusion.familiar:
+        parts.append("For speech as like the training speech as a whole recording of the corpus, these take over.")
+        parts.append(Table(("system", "weight"), sorted(familiar.weights.items()), decimals=2).markdown())
     return "\n\n".join(parts) + "\n"
