@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from helpers import ROOT, need, pairs, recipe, run, speech, table, write_audio
 
+from isogloss.asr.decoding import parts_of
 from isogloss.asr.routing import identify, split_by_accent
 from isogloss.asr.sphinx import require_recogniser
 from isogloss.asr.words import rate_with_interval, spoken_words
@@ -107,6 +108,13 @@ def test_without_the_recogniser_it_says_what_to_install(monkeypatch):
     monkeypatch.setattr("shutil.which", lambda *_, **__: None)
     with pytest.raises(InputError, match="apt-get install sphinxtrain"):
         require_recogniser()
+
+
+def test_an_accent_typed_as_two_words_does_not_pass_for_one_with_no_model(tmp_path):
+    (tmp_path / "spk2accent").write_text("a south_korean\n")
+    (tmp_path / "models").write_text("unsure exp/tri3\nSouth Korean\texp/korean\n")
+    with pytest.raises(InputError, match="start its line with south_korean"):
+        parts_of(tmp_path, tmp_path / "models", tmp_path)
 
 
 @pytest.mark.slow

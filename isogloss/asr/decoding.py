@@ -5,6 +5,7 @@ import re
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 
 from isogloss.asr.routing import DECISIONS, UNSURE, folder_name
@@ -31,6 +32,9 @@ def parts_of(split: Path, table: Path, directory: Path) -> list[Part]:
         raise InputError(f"{table} needs a line '{UNSURE} MODEL', which names the unadapted model")
     accents = sorted(set(read_pairs(split / DECISIONS).values()))
     if lacking := [accent for accent in accents if accent not in models]:
+        for accent, (first, rest) in product(lacking, models.items()):
+            if label(f"{first} {rest}").startswith(f"{accent}_"):
+                raise InputError(f"{table}: an accent is one word, so start its line with {accent}")
         log.warning("%s has no line for %s: using the unadapted model", table, some_of(lacking))
     return [
         Part(
