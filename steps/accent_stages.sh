@@ -39,8 +39,7 @@ ga_generations=0  # 0 is the thesis's, for the number of systems
 ga_resamples=0  # weight systems by how often this many GA runs on redrawn speakers choose them
 fuse_by_projection=false  # also fuse each projection's systems alone
 two_level_fusion=false  # choose within each projection, and let the selections vote together
-any_text=false  # choose members on other-words as well as full, and others for familiar speech
-unfused=  # a pattern, such as "*/pool/*", for baselines that have rows but join no fusion
+any_text=false  # choose the members on the votes of other-words as well as full
 published=  # published figures to print beside the results: thesis, stanford, or a table of your own
 keep_extractors=true  # write the folds' final.ie, which are large
 # End of options
@@ -63,7 +62,7 @@ start_experiment start-experiment.py --protocols="$protocols" --balanced="$balan
   --rule="$fusion_rule" --population="$ga_population" --generations="$ga_generations" --resamples="$ga_resamples" \
   --by-projection="$fuse_by_projection" --two-level="$two_level_fusion" --keep-extractors="$keep_extractors" \
   --local="$([[ $cmd == *run.p[ly]* ]] && echo true || echo false)" \
-  --unfused="$unfused" --device="$device" --vectors="$vectors" --any-text="$any_text" ${systems[@]+"${systems[@]}"}
+  --device="$device" --vectors="$vectors" --any-text="$any_text" ${systems[@]+"${systems[@]}"}
 
 run_stage 0 "check the audio, and deal speakers into folds"
 run_stage 1 "features and voice activity"

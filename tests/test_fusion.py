@@ -173,11 +173,3 @@ def test_familiar_speech_has_members_of_its_own_which_survive_storing():
     loaded, scores = Fusion.from_stored(asdict(fusion)), {"any": np.eye(2)[[0, 0]], "same": np.eye(2)[[1, 1]]}
     assert loaded == fusion and loaded.members == ["any", "same"]
     assert loaded(scores, np.array([[0.02, 0.3], [0.2, 0.05]])).argmax(axis=1).tolist() == [1, 0]
-
-
-def test_a_baseline_joins_no_fusion_however_good():
-    scores, truth = panel([0.5, 1, 5])
-    named = dict(zip(["a", "b", "a/pool/ridge"], scores, strict=True))
-    settings = FusionSettings("score", True, 0, 0, 0, False, False, 0, "*/pool/*")
-    rows = Chooser(named, truth, np.arange(200), settings).rows(dict.fromkeys(named, "ridge"), [])
-    assert {name for fusion in rows.values() for name in fusion.members} == {"a", "b"}

@@ -68,7 +68,6 @@ def add_fusion(program: Program) -> None:
     )
     program.option("by-projection", False, "also fuse each projection's systems alone")
     program.option("two-level", False, "choose within each projection, and let the selections vote together")
-    program.option("unfused", "", "a pattern, such as */pool/*, for baselines that have rows but join no fusion")
 
 
 def fusion_from(options: Namespace) -> FusionSettings:

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from fnmatch import fnmatchcase
 from typing import Any
 
 import numpy as np
@@ -33,7 +32,6 @@ class FusionSettings:
     by_projection: bool
     two_level: bool
     seed: int
-    unfused: str = ""  # a pattern for baselines, which have their own rows and join no other
 
     def __post_init__(self) -> None:
         if self.rule not in RULES:
@@ -122,11 +120,10 @@ class Chooser:
 
     def rows(self, projections: Mapping[str, str], transductive: Sequence[str]) -> dict[str, Fusion]:
         """Each row of the results. `projections` names the projection of each system that saw no test vector."""
-        settings = self._settings
-        honest = sorted([name for name in projections if not fnmatchcase(name, settings.unfused)] or projections)
+        settings, honest = self._settings, sorted(projections)
         groups = {}
         if settings.by_projection or settings.two_level:
-            for kind in sorted({projections[name] for name in honest}):
+            for kind in sorted(set(projections.values())):
                 groups[f"{FUSION}-{kind}"] = self._evolved([name for name in honest if projections[name] == kind])
         if settings.two_level:
             overall = self._fusion(
