@@ -6,9 +6,10 @@ mkdir -p "$1"
 folder=$(cd "$1" && pwd)
 export SLURM_CONF=$folder/slurm.conf
 
-for pid in "$folder"/{slurmd,slurmctld,munged}.pid; do
-  [ ! -f "$pid" ] || { kill "$(cat "$pid")" && timeout 20 tail --pid="$(cat "$pid")" -s 0.1 -f /dev/null; } || true
-  rm -f "$pid"
+for file in "$folder"/{slurmd,slurmctld,munged}.pid; do
+  # A daemon removes its file as it stops, so the file is read once.
+  { pid=$(cat "$file" 2>/dev/null) && kill "$pid" && timeout 20 tail --pid="$pid" -s 0.1 -f /dev/null; } || true
+  rm -f "$file"
 done
 [ "${2:-}" != stop ] || exit 0
 
