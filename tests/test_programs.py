@@ -171,3 +171,9 @@ def test_the_manuals_examples_of_new_links_work(monkeypatch):
     labels = np.repeat([0, 1], list(map(len, frames)))
     logistic.link.fit(Training(np.vstack(frames), labels=labels, classes=2))
     assert np.mean(logistic.link.apply(np.vstack(frames)).argmax(axis=1) == labels) > 0.6
+
+
+def test_a_runner_stops_if_its_recipe_died_before_it_started(tmp_path):
+    gone = run("bash", "-c", "echo $$").stdout.strip()
+    run("run.py", tmp_path / "a.log", "sleep", "20", env={"ISOGLOSS_RECIPE_PID": gone}, ok=False)
+    assert "Ended (code 0)" not in (tmp_path / "a.log").read_text()

@@ -49,7 +49,7 @@ lock_experiment() {
   exec 9>>"$exp/.lock"
   "$ISOGLOSS_PYTHON" -c 'import fcntl, os, signal
 signal.signal(signal.SIGALRM, lambda *_: os._exit(1))
-signal.alarm(2)
+signal.alarm(5)
 fcntl.flock(9, fcntl.LOCK_EX)' || die "another run is using $exp: wait for it, or choose another --exp"
   export ISOGLOSS_SLURM_MARKER=$exp/log/slurm.name
   [ ! -f "$ISOGLOSS_SLURM_MARKER" ] || "$ISOGLOSS_PYTHON" "$ISOGLOSS_ROOT/utils/slurm.py" --cancel "$ISOGLOSS_SLURM_MARKER"
@@ -98,8 +98,8 @@ run_stage() {
     [ "$gpus" = 0 ] || runner+=(--gpu "$gpus")
     # Kaldi's cluster runners look for path.sh and conf/ in the current folder. Jobs go back to the caller's.
     pushd "$recipe" >/dev/null || exit
-    ISOGLOSS_PROGRESS_LABEL="  stage $1" OPENBLAS_NUM_THREADS=1 "${runner[@]}" "JOB=1:$count" "$pending/job.JOB.log" \
-      bash "$(shell_word "$pending")/job.JOB.sh"
+    ISOGLOSS_RECIPE_PID=$$ ISOGLOSS_PROGRESS_LABEL="  stage $1" OPENBLAS_NUM_THREADS=1 \
+      "${runner[@]}" "JOB=1:$count" "$pending/job.JOB.log" bash "$(shell_word "$pending")/job.JOB.sh"
     popd >/dev/null || exit
     sed -n 's/^[a-z-]*\.py: warning: /  warning: /p' "$pending"/job.*.log >&2
     sed -n 's/^[a-z-]*\.py: \(Kaldi has no counterpart\)/  \1/p' "$pending"/job.*.log | sort -u >&2

@@ -13,6 +13,7 @@ from isogloss.errors import InputError
 from isogloss.parallel import THREADS_VARIABLE
 
 LABEL_VARIABLE = "ISOGLOSS_PROGRESS_LABEL"
+RECIPE_VARIABLE = "ISOGLOSS_RECIPE_PID"
 
 
 @dataclass(frozen=True)
@@ -82,17 +83,25 @@ class Interruptions:
 
     def __init__(self) -> None:
         self._signals: list[int] = []
-        self._parent = os.getppid()
+        self._parent, self._recipe = os.getppid(), int(os.environ.pop(RECIPE_VARIABLE, 0))
         for ending in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             if signal.getsignal(ending) != signal.SIG_IGN:  # as under nohup
                 signal.signal(ending, lambda number, _: self._signals.append(number))
+
+    def _orphaned(self) -> bool:
+        """The recipe may have been killed before this runner could note its parent."""
+        try:
+            os.kill(self._recipe, 0)
+        except OSError:
+            return True
+        return os.getppid() != self._parent
 
     def wait(self, seconds: float) -> None:
         """Raises `KeyboardInterrupt` after a signal, or if the recipe that started this runner has been killed."""
         end = time.monotonic() + seconds
         while (left := end - time.monotonic()) > 0:
             time.sleep(min(left, 0.1))
-            if self._signals or (LABEL_VARIABLE in os.environ and os.getppid() != self._parent):
+            if self._signals or (self._recipe and self._orphaned()):
                 raise KeyboardInterrupt
 
 
