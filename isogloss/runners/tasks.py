@@ -92,8 +92,8 @@ class Interruptions:
         """The recipe may have been killed before this runner could note its parent."""
         try:
             os.kill(self._recipe, 0)
-        except OSError:
-            return True
+        except OSError as error:
+            return isinstance(error, ProcessLookupError)
         return os.getppid() != self._parent
 
     def wait(self, seconds: float) -> None:
