@@ -52,20 +52,19 @@ def _with_familiar(fusion: Fusion, familiar: Fusion, whole: Votes, other: Votes)
 
 
 def choose_members(
-    experiment: Experiment, protocol: Protocol, target: str, settings: FusionSettings, judges: Sequence[Protocol]
+    experiment: Experiment, protocols: Sequence[Protocol], target: str, settings: FusionSettings
 ) -> None:
-    """`judges` are the protocols whose votes count. Of several, the first also has members of its own."""
-    systems, polls = experiment.layout.tree().ends, [experiment.for_choosing(judge, target) for judge in judges]
+    """One choice for all the protocols, on all their votes. Of several, the first's also choose for familiar speech."""
+    systems, polls = experiment.layout.tree().ends, [experiment.for_choosing(each, target) for each in protocols]
     rows = _chosen(polls, systems, settings)
     if len(polls) > 1:
         rows[FUSION] = _with_familiar(rows[FUSION], _chosen(polls[:1], systems, settings)[FUSION], polls[0], polls[-1])
     for row, fusion in rows.items():
         if fusion.history:
             log.info("%s: %d members, fitness %.4f", row, len(fusion.weights), fusion.history[-1]["best"])
-    write_text(
-        experiment.layout.selection(protocol.name, target),
-        to_json({row: asdict(fusion) for row, fusion in rows.items()}),
-    )
+    stored = to_json({row: asdict(fusion) for row, fusion in rows.items()})
+    for protocol in protocols:
+        write_text(experiment.layout.selection(protocol.name, target), stored)
 
 
 def write_answers(path: Path, keys: Sequence[str], answers: Array, classes: Sequence[str]) -> None:

@@ -127,35 +127,32 @@ class Plan(Scope):
     def _protocol_options(self) -> list[str]:
         return option_words(seed=self.settings.seed, protocols=[protocol.name for protocol in self.protocols])
 
-    def _judges(self, protocol: Protocol) -> list[Protocol]:
+    def _judges(self, protocol: Protocol) -> tuple[Protocol, ...]:
         """The protocols on whose votes this one's members are chosen."""
-        both = [each for each in self.protocols if each.name in (FULL, OTHER_WORDS)]
-        return both if self.settings.any_text and protocol in both else [protocol]
+        both = tuple(each for each in self.protocols if each.name in (FULL, OTHER_WORDS))
+        return both if self.settings.any_text and protocol in both else (protocol,)
 
     def _fusion(self) -> Waves:
         layout, systems = self.layout, self.tree.ends
+        # Protocols with the same judges get the same members, so one job serves them.
+        choices = dict.fromkeys((self._judges(protocol), target) for protocol, target in self._selections)
         yield [
             Job(
-                f"choose/{protocol.name}/{target}",
+                f"choose/{judges[0].name}/{target}",
                 [
                     "choose-members.py",
                     *option_words(**asdict(self.settings.fusion)),
-                    *option_words(judges=[each.name for each in self._judges(protocol)]),
                     layout.root,
-                    protocol.name,
+                    ",".join(judge.name for judge in judges),
                     target,
                 ],
                 [
                     *self._held_out_inputs([], systems),
-                    *(
-                        path
-                        for judge in self._judges(protocol)
-                        for path in self.experiment.for_choosing(judge, target).files(systems)
-                    ),
+                    *(path for judge in judges for path in self.experiment.for_choosing(judge, target).files(systems)),
                 ],
-                [selection],
+                [self._selections[judge, target] for judge in judges],
             )
-            for (protocol, target), selection in self._selections.items()
+            for judges, target in choices
         ]
         inputs = [
             *self._held_out_inputs(self.protocols, systems),

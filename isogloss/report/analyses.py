@@ -12,7 +12,7 @@ from isogloss.evaluation.protocols import FULL, Protocol
 from isogloss.evaluation.results import Result
 from isogloss.experiment.layout import SplitDir
 from isogloss.experiment.votes import Experiment, Votes
-from isogloss.fusion.selection import FUSION
+from isogloss.fusion.selection import FUSION, Fusion
 from isogloss.kaldi.tables import read_vectors
 from isogloss.links.base import Role
 from isogloss.links.chain import Node
@@ -121,14 +121,14 @@ def by_size(systems: Sequence[Node], results: Sequence[Result]) -> Table:
     return Table(("Gaussians", "kind", "rank", "systems", "mean balanced %", "best balanced %"), rows)
 
 
+def _member_weights(fusion: Fusion) -> dict[str, float]:
+    familiar = fusion.familiar.weights if fusion.familiar else {}
+    return fusion.weights | {f"{name} (familiar speech)": weight for name, weight in familiar.items()}
+
+
 def chosen_systems(experiment: Experiment) -> Table:
     targets = [*(rotation.name for rotation in experiment.rotations), ALL]
-    fusions = [experiment.layout.fusions(FULL, target)[FUSION] for target in targets]
-    weights = [
-        fusion.weights | {f"{name} (familiar speech)": weight for name, weight in familiar.items()}
-        for fusion in fusions
-        for familiar in [fusion.familiar.weights if fusion.familiar else {}]
-    ]
+    weights = [_member_weights(experiment.layout.fusions(FULL, target)[FUSION]) for target in targets]
     names = sorted(set().union(*weights), key=lambda name: (-sum(each.get(name, 0) for each in weights), name))
     return Table(
         ["system", *targets[:-1], "final model"],
