@@ -112,10 +112,10 @@ def quality(side: str, labels: dict[str, str]) -> list[float]:
 def main(options: Namespace) -> None:
     confine(options)
     labels = write_wavs(options.corpus, options.hours)
-    sides = [times(options.num_gauss, options.ivector_dim) for times in (our_times, kaldi_times)]
+    sides = [times(options.num_gauss, options.ivector_dim) for times in (kaldi_times, our_times)]
     for times in sides:
         times["all"] = sum(times[step] for step in ("mfcc", "features", "ubm", "extractor", "ivectors"))
-    ours, kaldi = sides
+    kaldi, ours = sides
     titles = {
         "mfcc": "MFCC, best of three",
         "features": "SDC, mean removal, VAD",

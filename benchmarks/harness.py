@@ -1,5 +1,6 @@
 """What the benchmarks share: their audio, and timing a command as a user would run it."""
 
+import compileall
 import os
 import platform
 import shutil
@@ -21,7 +22,7 @@ from isogloss.corpora.listing import list_corpus
 from isogloss.errors import InputError
 from isogloss.evaluation.folds import deal
 from isogloss.files import write_text
-from isogloss.installation import RESOURCES
+from isogloss.installation import PACKAGE, RESOURCES
 from isogloss.kaldi.options import Program
 from isogloss.kaldi.text_tables import format_pairs
 from isogloss.report.tables import Table
@@ -52,6 +53,7 @@ def confine(options: Namespace, needs_kaldi: bool = True, cores: int = 1) -> Non
         raise InputError("put Kaldi on the PATH: micromamba create -p DIR -c conda-forge 'kaldi=5.5.1172=cpu*'")
     if not shutil.which("time"):
         raise InputError("install GNU time: apt-get install time")
+    compileall.compile_dir(PACKAGE, quiet=1)  # as an install does
     os.sched_setaffinity(0, set(range(options.core, options.core + cores)))
     os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")
     os.environ["PATH"] = os.pathsep.join([str(RESOURCES / "bin"), os.path.dirname(sys.executable), os.environ["PATH"]])

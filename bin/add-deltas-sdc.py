@@ -3,9 +3,7 @@
 
 from argparse import Namespace
 
-import numpy as np
-
-from isogloss.features.context import shifted_deltas
+from isogloss.features.context import with_shifted_deltas
 from isogloss.kaldi.options import Program
 from isogloss.kaldi.tables import map_table
 
@@ -21,9 +19,7 @@ def main(options: Namespace) -> None:
     map_table(
         options.rspecifier,
         options.wspecifier,
-        lambda features: np.hstack(
-            [features, shifted_deltas(features, options.delta_window, options.block_shift, options.num_blocks)]
-        ),
+        lambda features: with_shifted_deltas(features, options.delta_window, options.block_shift, options.num_blocks),
         ndim=2,
     )
 

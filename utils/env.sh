@@ -19,7 +19,8 @@ isogloss_make_environment() {
   for python in python3 python3.14 python3.13 python3.12 python3.11; do
     if "$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
       echo "Installing isogloss and its libraries in $venv. This happens once." >&2
-      "$python" -m venv "$venv" >&2 && "$venv/bin/python" -m pip install --quiet --editable "$ISOGLOSS_ROOT" >&2 && return
+      "$python" -m venv "$venv" >&2 && "$venv/bin/python" -m pip install --quiet --editable "$ISOGLOSS_ROOT" >&2 &&
+        "$venv/bin/python" -m compileall -q "$ISOGLOSS_ROOT/isogloss" >&2 && return  # as pip does for what it copies
       echo "error: the installation failed, for the reason above. On Debian or Ubuntu, it needs the package python3-venv." >&2
       return 1
     fi

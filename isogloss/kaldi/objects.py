@@ -5,39 +5,48 @@ unpickle entries and accept truncated ones, so it is only ever shown a `_Guard`.
 """
 
 import io
+import re
 import struct
-from itertools import pairwise
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 from kaldiio.matio import read_matrix_or_vector, write_array
 
-from isogloss.arrays import Array, blocks
+from isogloss.arrays import Array
 from isogloss.errors import InputError
+from isogloss.kaldi.compression import FEWEST_ROWS, compressed, decompressed
 
 BINARY = b"\0B"
 _ARRAY_TOKENS = (b"FM", b"FV", b"DM", b"DV", b"CM", b"CM2", b"CM3")
 _LONGEST_TOKEN = 4096
 _CHUNK = 1 << 26
-_QUANTILE_CODES = (0, 64, 192, 255)
-_VALUES_IN_CACHE = 1 << 16
+_WORD = re.compile(rb"(\S+)\s")
 
 
-def read_exactly(stream: BinaryIO, size: int) -> bytes:
-    """Reads in chunks, so that a damaged size takes no more memory than the file has bytes."""
+def read_exactly(stream: io.BufferedReader, size: int) -> Any:
+    """Bytes, or if they are many a view of memory that an array can keep.
+
+    That memory grows as it is filled, so that a damaged size takes little more of it than the file has bytes.
+    """
     if size < 0:
         raise InputError("it gives a negative size, so it is damaged")
-    chunks = []
-    while size:
-        chunks.append(stream.read(min(size, _CHUNK)))
-        if not chunks[-1]:
-            raise InputError("it ends in the middle of an entry, so it was cut short")
-        size -= len(chunks[-1])
-    return b"".join(chunks)
+    if size < _LONGEST_TOKEN:
+        found = len(content := stream.read(size))
+    else:
+        memory, found = np.empty(min(size, _CHUNK), np.uint8), 0
+        while (found := found + stream.readinto(memory[found:].data)) == len(memory) < size:
+            memory.resize(min(size, found + _CHUNK), refcheck=False)
+        content = memory.data  # type: ignore[assignment]
+    if found < size:
+        raise InputError("it ends in the middle of an entry, so it was cut short")
+    return content
 
 
-def read_token(stream: BinaryIO) -> bytes:
+def read_token(stream: io.BufferedReader) -> bytes:
     """The next word and the white space after it. Empty at the end of the stream."""
+    if word := _WORD.match(stream.peek(1), 0, _LONGEST_TOKEN):
+        stream.read(word.end())
+        return word[1]
     token = bytearray()
     while byte := stream.read(1):
         if not byte.isspace():
@@ -52,12 +61,19 @@ def read_token(stream: BinaryIO) -> bytes:
 class _Guard:
     """What kaldiio reads from: replays the bytes already checked, and never reads short."""
 
-    def __init__(self, replayed: bytes, stream: BinaryIO) -> None:
+    def __init__(self, replayed: bytes, stream: io.BufferedReader) -> None:
         self._replayed = io.BytesIO(replayed)
         self._stream = stream
 
-    def read(self, size: int) -> bytes:
+    def read(self, size: int) -> Any:
         return (0 < size < _LONGEST_TOKEN and self._replayed.read(size)) or read_exactly(self._stream, size)
+
+
+class _Uncopied(np.ndarray):
+    """kaldiio writes what `tobytes` gives it, and a copy of a large matrix takes longer than the writing."""
+
+    def tobytes(self) -> Any:  # type: ignore[override]
+        return self.data
 
 
 class ObjectReader:
@@ -69,7 +85,7 @@ class ObjectReader:
         if self.binary and read_exactly(stream, 2) != BINARY:
             raise InputError("it is not in a Kaldi format")
 
-    def raw(self, size: int) -> bytes:
+    def raw(self, size: int) -> Any:
         return read_exactly(self._stream, size)
 
     def line(self) -> bytes:
@@ -111,7 +127,7 @@ class ObjectReader:
         if token not in _ARRAY_TOKENS:
             raise InputError(f"it holds {token[:12]!r}, not a vector or matrix of real numbers")
         if token == b"CM":
-            return self._compressed_columns()
+            return decompressed(self.raw)
         if not __debug__:
             raise InputError("kaldiio cannot read under python -O: unset PYTHONOPTIMIZE")
         try:
@@ -119,27 +135,7 @@ class ObjectReader:
                 array = read_matrix_or_vector(_Guard(BINARY + token + b" ", self._stream))
         except (AssertionError, ValueError):
             raise InputError("it has a damaged header") from None
-        return np.array(array, np.float64 if token.startswith(b"D") else np.float32, order="C")
-
-    def _compressed_columns(self) -> Array:
-        """Each column's bytes lie on three lines between its quantiles. Summing ramps is far faster than kaldiio."""
-        lowest, span, rows, columns = struct.unpack("<ffii", read_exactly(self._stream, 16))
-        if min(rows, columns) < 0:
-            raise InputError("it has a damaged header")
-        levels = np.frombuffer(read_exactly(self._stream, 8 * columns), "<u2").reshape(columns, 4)
-        codes = np.frombuffer(read_exactly(self._stream, rows * columns), np.uint8).reshape(columns, rows).T
-        matrix = np.empty((rows * bool(columns), columns), np.float32)
-        with np.errstate(all="ignore"):
-            quantiles = lowest + span / 65535 * levels.T.astype(np.float64, order="C")
-            slopes = (np.diff(quantiles, axis=0) / np.diff(_QUANTILE_CODES)[:, None]).astype(np.float32)
-            for block in blocks(len(matrix), max(1, _VALUES_IN_CACHE // max(1, columns))):
-                part = np.ascontiguousarray(codes[block])
-                matrix[block] = quantiles[0]
-                for slope, (low, high) in zip(slopes, pairwise(_QUANTILE_CODES), strict=True):
-                    ramp = (part.clip(np.uint8(low), np.uint8(high)) - np.uint8(low)).astype(np.float32)
-                    ramp *= slope
-                    matrix[block] += ramp
-        return matrix
+        return array.astype(np.float64 if token.startswith(b"D") else np.float32, copy=not array.flags.writeable)
 
     def lower_triangle(self) -> Array:
         """A symmetric matrix, as its lower triangle row by row."""
@@ -194,9 +190,13 @@ class ObjectWriter:
         """With `compress`, a binary matrix takes a byte a value, as under Kaldi's `--compress=true`."""
         if array.dtype != np.float64:
             array = array.astype(np.float32, copy=False)
+        compress = compress and array.ndim == 2 and bool(array.size)
+        if self.binary and compress and len(array) >= FEWEST_ROWS:
+            self._stream.writelines([b"CM ", *compressed(array)])
+            return
         if self.binary:
             self._mark_expected = True
-            write_array(self, array, compression_method=1 if compress and array.ndim == 2 and array.size else None)
+            write_array(self, np.ascontiguousarray(array).view(_Uncopied), compression_method=1 if compress else None)
             return
         rows = [" ".join(map(str, row)) for row in np.atleast_2d(array)]
         body = rows[0] if array.ndim == 1 else "".join(f"\n  {row}" for row in rows)

@@ -1,6 +1,7 @@
 """Kaldi's tables of posteriors: for each frame, some Gaussians and their weights."""
 
 import re
+import struct
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,9 +9,10 @@ import numpy as np
 from isogloss.arrays import Array
 from isogloss.errors import InputError
 from isogloss.kaldi.objects import ObjectReader, ObjectWriter
-from isogloss.models.gmm import DiagonalGmm, best_components
+from isogloss.models.gmm import DiagonalGmm, components_above
 
 _NUMBER = np.dtype([("size", "u1"), ("value", "<i4")])  # a float32 takes the same five bytes
+_COUNT = struct.Struct("<xI").unpack_from
 
 
 @dataclass(frozen=True)
@@ -26,18 +28,18 @@ class Posteriors:
     @classmethod
     def of(cls, gmm: DiagonalGmm, frames: Array, most: int, least_weight: float) -> "Posteriors":
         """Each frame's `most` likeliest Gaussians, less those under `least_weight`, scaled to sum to 1."""
-        parts = []
+        parts, most = [], min(most, gmm.size)
         for _, scores, best in gmm.scored_blocks(frames):
-            scores -= best[:, None]
-            needed = np.count_nonzero(scores >= np.log2(least_weight), axis=1).max() if least_weight else most
-            exponents, gaussians = best_components(scores, max(1, min(most, needed, gmm.size)))
-            shares = np.exp2(exponents)
+            lowest = best + np.log2(min(least_weight, 1)) if least_weight else np.partition(scores, -most)[:, -most]
+            owners, gaussians, shares, starts = components_above(scores, best, lowest.astype(np.float32))
+            order = np.argsort((owners.astype(np.int64) << 32) - shares.view(np.int32))  # its bits sort as a share does
+            gaussians, shares, ranks = gaussians[order], shares[order], np.arange(len(order)) - starts[owners]
             # As in Kaldi, a weight is first judged beside the best one, and then beside all that passed.
-            kept = shares > least_weight
-            kept &= shares >= least_weight * (shares * kept).sum(axis=1, keepdims=True)
-            kept[:, 0] = True
-            shares *= kept
-            parts.append((kept.sum(axis=1), gaussians[kept], (shares / shares.sum(axis=1, keepdims=True))[kept]))
+            kept = (shares > least_weight) & (ranks < most)
+            kept &= shares >= least_weight * np.bincount(owners, shares * kept)[owners]
+            kept[starts[:-1]] = True
+            owners, shares = owners[kept], shares[kept]
+            parts.append((np.bincount(owners), gaussians[kept], shares / np.bincount(owners, shares)[owners]))
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
     def sums(self, gmm: DiagonalGmm, frames: Array) -> Array:
@@ -61,14 +63,19 @@ class Posteriors:
 
     @classmethod
     def _from_binary(cls, reader: ObjectReader) -> "Posteriors":
-        counts, pairs = [], bytearray()
-        for _ in range(reader.count()):
-            counts.append(reader.count())
-            pairs += reader.raw(2 * _NUMBER.itemsize * counts[-1])
-        numbers = np.frombuffer(pairs, _NUMBER)
+        """Only its count tells where a frame ends. Each frame to come has one, so that many can be read ahead."""
+        content, heads, end, step = bytearray(), [], 0, _NUMBER.itemsize
+        for left in range(reader.count(), 0, -1):
+            if end >= len(content):
+                content += reader.raw(end + step * left - len(content))
+            heads.append(end)
+            end += step + 2 * step * _COUNT(content, end)[0]
+        content += reader.raw(end - len(content))
+        numbers, places = np.frombuffer(content, _NUMBER), np.array(heads, int) // step
         if (numbers["size"] != 4).any():
             raise InputError("its posteriors are damaged")
-        return cls(np.array(counts, int), numbers["value"][::2].copy(), numbers["value"][1::2].copy().view("<f4"))
+        pairs = np.delete(numbers["value"], places)
+        return cls(numbers["value"][places].astype(int), pairs[::2].copy(), pairs[1::2].copy().view("<f4"))
 
     @classmethod
     def _from_text(cls, line: bytes) -> "Posteriors":

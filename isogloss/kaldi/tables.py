@@ -78,18 +78,18 @@ def read_entry(key: str, location: str, decode: Decode = ObjectReader.array) -> 
 
 
 def _read_archive(name: str, decode: Decode) -> Iterator[tuple[str, Any]]:
-    place = name
+    key = ""
     try:
         with open_input(name) as stream:
             while token := read_token(stream):
-                if place == name and (token.startswith((BINARY, b"<")) or token == b"["):
+                if not key and (token.startswith((BINARY, b"<")) or token == b"["):
                     raise InputError("it has no keys, so it seems to be a single matrix or a model: drop the 'ark:'")
-                key = token.decode(errors="replace")
-                place = f"{name} at key {key[:80]!r}"
-                if re.match(rb"[^\0\[\n]+:\d+\s", stream.peek(1)[:1024]):
+                is_first, key = not key, token.decode(errors="replace")
+                if is_first and re.match(rb"[^\0\[\n]+:\d+\s", stream.peek(1)[:1024]):
                     raise InputError("it seems to be an scp file: read it with scp:, not ark:")
                 yield key, decode(ObjectReader(stream))
     except InputError as error:
+        place = f"{name} at key {key[:80]!r}" if key else name
         raise InputError(f"cannot read {place}: {error}") from None
 
 

@@ -28,7 +28,7 @@ def voiced_frames(features: str, vad: str) -> Iterator[tuple[str, Array]]:
     dim = None
     for key, frames in read_table(features):
         if checked(key, frames, 2).size and decisions is not None:
-            frames = frames[speech_mask(key, frames, decisions)]
+            frames = frames.compress(speech_mask(key, frames, decisions), axis=0)
         if not frames.size:
             log.warning("%s has no speech frames: left out", key)
         elif frames.shape[1] != (dim := dim or frames.shape[1]):

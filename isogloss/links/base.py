@@ -29,7 +29,7 @@ class Frames:
 
     @property
     def voiced(self) -> Array:
-        return self.values[self.speech]
+        return self.values.compress(self.speech, axis=0)
 
 
 @dataclass(frozen=True)

@@ -107,14 +107,23 @@ def best_components(scores: Array, count: int) -> tuple[Array, Array]:
     return best, components
 
 
-def _likely_shares(scores: Array, best: Array) -> tuple[Any, Array]:
-    """The same as a sparse matrix. In a large mixture, a frame has only a few components worth counting."""
-    from scipy.sparse import csc_array
+def components_above(scores: Array, best: Array, lowest: Array) -> tuple[Array, Array, Array, Array]:
+    """For each score that reaches its frame's `lowest`: its frame, its component, and its likelihood over the best's.
 
+    The fourth array says where each frame's entries start, and where the last one's end.
+    """
     if not np.isfinite(best).all():
         raise InputError("the features hold values that are not finite")
-    kept = np.flatnonzero(scores >= (best + _PRUNED_EXPONENT)[:, None])
-    frame, component = np.divmod(kept.astype(np.int32), np.int32(scores.shape[1]))
-    shares = np.exp2(scores.ravel()[kept] - best[frame])
+    kept = np.flatnonzero(scores >= lowest[:, None])
+    frame = (kept // scores.shape[1]).astype(np.int32)
     starts = np.searchsorted(frame, np.arange(len(scores) + 1, dtype=np.int32)).astype(np.int32)
+    shares = np.exp2(scores.take(kept) - best.take(frame))
+    return frame, kept.astype(np.int32) - frame * scores.shape[1], shares, starts
+
+
+def _likely_shares(scores: Array, best: Array) -> tuple[Any, Array]:
+    """`all_shares` as a sparse matrix. In a large mixture, a frame has only a few components worth counting."""
+    from scipy.sparse import csc_array
+
+    _, component, shares, starts = components_above(scores, best, best + _PRUNED_EXPONENT)
     return csc_array((shares, component, starts), shape=scores.shape[::-1]), np.add.reduceat(shares, starts[:-1])
