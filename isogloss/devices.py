@@ -40,9 +40,9 @@ class Device:
     def row_maxima(self, values: Any) -> Any:
         return self.xp.max(values, axis=1)
 
-    def powers_of_two(self, exponents: Any, lowest: float) -> Any:
+    def exponentials(self, exponents: Any, lowest: float) -> Any:
         """Of exponents that are 0 at most, and are raised to `lowest` at least. They may be overwritten."""
-        return 2.0 ** self.xp.clip(exponents, lowest, 0.0)
+        return self.xp.exp(self.xp.clip(exponents, lowest, 0.0))
 
 
 class Cpu(Device):
@@ -80,8 +80,8 @@ class Cpu(Device):
     def row_maxima(self, values: Array) -> Array:
         return values[np.arange(len(values)), values.argmax(axis=1)]
 
-    def powers_of_two(self, exponents: Array, lowest: float) -> Array:
-        return np.exp2(exponents.clip(np.float32(lowest), np.float32(0), out=exponents), out=exponents)
+    def exponentials(self, exponents: Array, lowest: float) -> Array:
+        return np.exp(exponents.clip(np.float32(lowest), np.float32(0), out=exponents), out=exponents)
 
 
 CPU = Cpu(np, "cpu")

@@ -30,7 +30,7 @@ class Posteriors:
         """Each frame's `most` likeliest Gaussians, less those under `least_weight`, scaled to sum to 1."""
         parts, most = [], min(most, gmm.size)
         for _, scores, best in gmm.scored_blocks(frames):
-            lowest = best + np.log2(min(least_weight, 1)) if least_weight else np.partition(scores, -most)[:, -most]
+            lowest = best + np.log(min(least_weight, 1)) if least_weight else np.partition(scores, -most)[:, -most]
             owners, gaussians, shares, starts = components_above(scores, best, lowest.astype(np.float32))
             order = np.argsort((owners.astype(np.int64) << 32) - shares.view(np.int32))  # its bits sort as a share does
             gaussians, shares, ranks = gaussians[order], shares[order], np.arange(len(order)) - starts[owners]

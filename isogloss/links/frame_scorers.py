@@ -19,7 +19,7 @@ from isogloss.links.fitting import all_classes, fitting
 from isogloss.models.class_gmms import ClassGmms, Gmm
 from isogloss.models.forward_selection import select_features
 from isogloss.models.full_gmm import FullGmm
-from isogloss.models.gmm import LOG2_E, LOWEST_EXPONENT
+from isogloss.models.gmm import LOWEST_EXPONENT
 from isogloss.models.ubm_training import affordable_size, quiet_training, sample_frames, train_ladder
 
 CLASS_ITERATIONS = 5
@@ -206,10 +206,10 @@ class FrameSvm(FrameScorer):
         self._keep(frames[svm.support_], pair_coefficients(svm).astype(np.float32), moments, flags)
 
     def _prepare(self) -> None:
-        """So that one product with `[x, x'x, 1]` gives the kernel's exponents, to base 2."""
+        """So that one product with `[x, x'x, 1]` gives the kernel's exponents."""
         vectors = self.matrices[0]
         columns = np.column_stack([2 * vectors, -np.ones(len(vectors)), -np.vecdot(vectors, vectors)])
-        self._exponents = np.ascontiguousarray(LOG2_E / vectors.shape[1] * columns.T, np.float32)
+        self._exponents = np.ascontiguousarray(columns.T / vectors.shape[1], np.float32)
         self._weights = np.ascontiguousarray(self.matrices[1][:, :-1].T)
 
     def apply(self, value: Frames) -> Array:
@@ -217,7 +217,7 @@ class FrameSvm(FrameScorer):
         frames, classes = (value.voiced - centre) / scale, int(flags.sum())
         expanded = np.column_stack([frames, np.vecdot(frames, frames), np.ones(len(frames), np.float32)])
         decisions = [
-            CPU.powers_of_two(expanded[block] @ self._exponents, LOWEST_EXPONENT) @ self._weights + coefficients[:, -1]
+            CPU.exponentials(expanded[block] @ self._exponents, LOWEST_EXPONENT) @ self._weights + coefficients[:, -1]
             for block in blocks(len(frames), 128)
         ]
         return every_class(

@@ -8,7 +8,7 @@ import numpy as np
 
 from isogloss.arrays import Array, blocks
 from isogloss.models.class_gmms import mixture_scores
-from isogloss.models.gmm import LOG2_E, DiagonalGmm, best_components
+from isogloss.models.gmm import DiagonalGmm, best_components
 
 _FRAMES_IN_CACHE = 128
 
@@ -39,7 +39,7 @@ class AdaptedGmms:
         ubm = self.ubm
         slopes = self.shifts / ubm.variances.astype(np.float32)
         constants = -np.vecdot(slopes, (ubm.means - ubm.centre).astype(np.float32) + self.shifts / 2)
-        gains = np.float32(LOG2_E) * np.concatenate([constants[..., None], slopes], axis=3)
+        gains = np.concatenate([constants[..., None], slopes], axis=3)
         return np.ascontiguousarray(gains.transpose(0, 2, 1, 3)).reshape(-1, *gains.shape[1::2])
 
     def log_likelihood_ratios(self, shortlist: Shortlist, contexts: Array) -> Array:

@@ -8,18 +8,16 @@ import numpy as np
 from isogloss.arrays import Array
 from isogloss.devices import CPU
 from isogloss.models.full_gmm import FullGmm
-from isogloss.models.gmm import LOG2_E, LOWEST_EXPONENT, DiagonalGmm
+from isogloss.models.gmm import LOWEST_EXPONENT, DiagonalGmm
 
 Gmm = DiagonalGmm | FullGmm
 
 
 def mixture_scores(scores: Array, axis: int) -> Array:
-    """Log-likelihoods from components' scores to base 2, which lie along `axis` and are overwritten."""
+    """Log-likelihoods from components' scores, which lie along `axis` and are overwritten."""
     best = scores.max(axis=axis, keepdims=True)
     scores -= best
-    return (best.squeeze(axis) + np.log2(CPU.powers_of_two(scores, LOWEST_EXPONENT).sum(axis=axis))) / np.float32(
-        LOG2_E
-    )
+    return best.squeeze(axis) + np.log(CPU.exponentials(scores, LOWEST_EXPONENT).sum(axis=axis))
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from isogloss.arrays import Array, blocks
 from isogloss.devices import CPU
 from isogloss.evaluation.metrics import accuracy_weights
 from isogloss.models.class_gmms import mixture_scores
-from isogloss.models.gmm import LOG2_E, LOWEST_EXPONENT
+from isogloss.models.gmm import LOWEST_EXPONENT
 
 log = logging.getLogger(__name__)
 
@@ -23,7 +23,7 @@ _CANDIDATES_AT_ONCE = 8
 
 
 def _scores(coefficients: Array, shared: Array, own: Array) -> Array:
-    """Candidates by components by frames, to base 2. `shared` is `[1, x, x * x]` of the chosen features, by frames,
+    """Candidates by components by frames. `shared` is `[1, x, x * x]` of the chosen features, by frames,
     and `own` is each candidate's `[x, x * x]`."""
     common = coefficients[:, :, :-2].reshape(-1, len(shared)) @ shared
     return common.reshape(*coefficients.shape[:2], -1) + coefficients[:, :, -2:] @ own
@@ -46,7 +46,7 @@ def _maximised(shares: Array, shared: Array, own: Array) -> Array:
     )
     slopes, curves = means / variances, -0.5 / variances
     columns = [constants, slopes[:, :, :-1], curves[:, :, :-1], slopes[:, :, -1:], curves[:, :, -1:]]
-    return (LOG2_E * np.concatenate(columns, axis=2)).astype(np.float32)
+    return np.concatenate(columns, axis=2).astype(np.float32)
 
 
 def candidate_mixtures(
@@ -59,7 +59,7 @@ def candidate_mixtures(
         coefficients = _maximised(shares, shared, own)
         scores = _scores(coefficients, shared, own)
         scores -= scores.max(axis=1, keepdims=True)
-        shares = CPU.powers_of_two(scores, LOWEST_EXPONENT)
+        shares = CPU.exponentials(scores, LOWEST_EXPONENT)
         shares /= shares.sum(axis=1, keepdims=True)
     return coefficients, shares
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from isogloss.arrays import Array, blocks
 from isogloss.devices import CPU
-from isogloss.models.gmm import LOG2_E, DiagonalGmm, all_shares
+from isogloss.models.gmm import DiagonalGmm, all_shares
 
 _FRAMES_PER_BLOCK = 256
 _FLOOR = 1e-3  # added to every variance, as a share of the data's
@@ -47,7 +47,7 @@ class FullGmm:
         spread = np.linalg.slogdet(2 * np.pi * self.covariances)[1] + (linear * means).sum(axis=1)
         quadratic = (precisions * (np.eye(dim) / 2 - 1))[:, np.tri(dim, dtype=bool)]
         columns = np.column_stack([np.log(np.maximum(self.weights, 1e-30)) - spread / 2, linear, quadratic])
-        return np.ascontiguousarray(LOG2_E * columns.T, np.float32)
+        return np.ascontiguousarray(columns.T, np.float32)
 
     def scored_blocks(self, frames: Array) -> Iterator[tuple[Array, Array, Array]]:
         for expanded in _expanded(frames, self.centre):

@@ -4,6 +4,7 @@ Both are float32 matrix products on blocks of `[1, x, x * x]` that fit the cache
 on the mixture's mean first, so float32 is enough however far from zero they lie.
 """
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,12 +16,11 @@ from isogloss.arrays import Array, blocks, row_by_row
 from isogloss.devices import CPU, Device
 from isogloss.errors import InputError
 
-LOG2_E = 1 / np.log(2)
-# Posteriors stay above 2 ** -60, because subnormal numbers slow matrix products many times over.
-LOWEST_EXPONENT = -60.0
-_FEWEST_TO_PRUNE = 512
+# Posteriors stay above the exponential of this, because subnormal numbers slow matrix products many times over.
+LOWEST_EXPONENT = -41.0
+_FEWEST_TO_PRUNE = 256
 _MOST_BY_PASSES = 64  # numpy finds a maximum a hundred times faster than it sorts
-_PRUNED_EXPONENT = np.float32(-11)  # a two-thousandth of the frame's best component
+_PRUNED_SHARE = 1 / 2048  # of the frame's best component
 
 
 @dataclass(frozen=True)
@@ -48,13 +48,13 @@ class DiagonalGmm:
 
     @cached_property
     def _coefficients(self) -> Array:
-        """Turns `[1, x, x * x]` into log-likelihoods to base 2, whose exponential is the faster one."""
+        """Turns `[1, x, x * x]` into log-likelihoods."""
         means = self.means - self.centre
         columns = np.column_stack([self.constants(means), means / self.variances, -0.5 / self.variances])
-        return np.ascontiguousarray(LOG2_E * columns.T, np.float32)
+        return np.ascontiguousarray(columns.T, np.float32)
 
     def scored_blocks(self, frames: Array, device: Device = CPU) -> Iterator[tuple[Any, Any, Any]]:
-        """For each block: its expanded frames, every component's score to base 2, and each frame's best score."""
+        """For each block: its expanded frames, every component's score, and each frame's best score."""
         if frames.shape[1] != self.dim:
             raise InputError(f"the features have {frames.shape[1]} dimensions and the model has {self.dim}")
         xp, coefficients, centre = device.xp, device.put(self._coefficients), device.put(self.centre)
@@ -68,7 +68,7 @@ class DiagonalGmm:
             yield expanded, scores, device.row_maxima(scores)
 
     def log_likelihoods(self, frames: Array) -> Array:
-        parts = (best / LOG2_E + np.log(all_shares(scores, best)[1]) for _, scores, best in self.scored_blocks(frames))
+        parts = (best + np.log(all_shares(scores, best)[1]) for _, scores, best in self.scored_blocks(frames))
         return np.concatenate([np.zeros(0), *parts])
 
     @row_by_row()
@@ -80,16 +80,16 @@ class DiagonalGmm:
             sparse = pruned and device is CPU
             shares, totals = _likely_shares(scores, best) if sparse else all_shares(scores, best, device, pruned)
             sums += device.get(shares @ (expanded[:, :width] / totals[:, None]))
-            log_likelihood += float((device.get(best) / LOG2_E + np.log(device.get(totals))).sum())
+            log_likelihood += float((device.get(best) + np.log(device.get(totals))).sum(dtype=np.float64))
         return sums, log_likelihood
 
 
 def all_shares(scores: Any, best: Any, device: Device = CPU, pruned: bool = False) -> tuple[Any, Any]:
     """Unnormalised posteriors, components by frames, and each frame's total. `scores` is overwritten."""
     scores -= best[:, None]
-    shares = device.powers_of_two(scores, LOWEST_EXPONENT)
+    shares = device.exponentials(scores, LOWEST_EXPONENT)
     if pruned:
-        shares = device.xp.where(shares >= 2.0 ** float(_PRUNED_EXPONENT), shares, device.xp.zeros_like(shares))
+        shares = device.xp.where(shares >= _PRUNED_SHARE, shares, device.xp.zeros_like(shares))
     return shares.T, shares @ device.xp.ones_like(shares[0, :])
 
 
@@ -117,7 +117,7 @@ def components_above(scores: Array, best: Array, lowest: Array) -> tuple[Array, 
     kept = np.flatnonzero(scores >= lowest[:, None])
     frame = (kept // scores.shape[1]).astype(np.int32)
     starts = np.searchsorted(frame, np.arange(len(scores) + 1, dtype=np.int32)).astype(np.int32)
-    shares = np.exp2(scores.take(kept) - best.take(frame))
+    shares = np.exp(scores.take(kept) - best.take(frame))
     return frame, kept.astype(np.int32) - frame * scores.shape[1], shares, starts
 
 
@@ -125,5 +125,5 @@ def _likely_shares(scores: Array, best: Array) -> tuple[Any, Array]:
     """`all_shares` as a sparse matrix. In a large mixture, a frame has only a few components worth counting."""
     from scipy.sparse import csc_array
 
-    _, component, shares, starts = components_above(scores, best, best + _PRUNED_EXPONENT)
+    _, component, shares, starts = components_above(scores, best, best + math.log(_PRUNED_SHARE))
     return csc_array((shares, component, starts), shape=scores.shape[::-1]), np.add.reduceat(shares, starts[:-1])
