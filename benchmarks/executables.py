@@ -46,13 +46,13 @@ def both(name: str, words: str, kaldi_options: str = "") -> tuple[float, float]:
 
 
 def cell(ours: float, theirs: float) -> str:
-    return f"{ours:.2f} ({theirs / ours:.2g}x)"
+    return f"{ours:.2f} ({theirs / ours:.2f}x)"
 
 
 def main(options: Namespace) -> None:
     confine(options)
     speech = some_speech(options.corpus)
-    sets = {"one": (1, 2), "hours": (options.hours, 3600), "clips": (options.clips, 3)}
+    sets = {"one": (1, 2), "readings": (120, 30), "hours": (options.hours, 3600), "clips": (options.clips, 3)}
     for name, (count, seconds) in sets.items():
         write_clips(name, speech, count, seconds)
     timed(MODELS)
@@ -64,7 +64,12 @@ def main(options: Namespace) -> None:
         ]
         for name in sets
     ]
-    titles = ("one 2 s clip", f"{options.hours} files of an hour", f"{options.clips:,} clips of 3 s")
+    titles = (
+        "one 2 s clip",
+        "an hour in 120 files",
+        f"{options.hours} files of an hour",
+        f"{options.clips:,} clips of 3 s",
+    )
     show(("seconds, and Kaldi's time over ours", *titles), zip(STEPS, *columns, strict=True))
 
     rows: list[tuple[Any, ...]] = []

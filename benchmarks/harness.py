@@ -103,13 +103,13 @@ def write_clips(name: str, speech: Array, count: int, seconds: float) -> None:
     Path(name).mkdir(exist_ok=True)
     listing, size = {}, round(seconds * RATE)
     looped = np.resize((speech * (FULL_SCALE - 1)).astype(np.int16), len(speech) + size)
-    for number, start in enumerate(np.random.default_rng(0).integers(len(speech), size=count)):
+    for number, start in enumerate(np.random.default_rng(0).choice(len(speech), count, replace=False)):
         listing[f"{name}{number:05d}"] = path = f"{name}/{number:05d}.wav"
         soundfile.write(path, looped[start : start + size], RATE)
     write_text(f"{name}.scp", format_pairs(listing))
 
 
-def write_mp3(path: str, speech: Array) -> None:
+def write_mp3(path: str | Path, speech: Array) -> None:
     """At 48 kHz, in stereo."""
     soundfile.write(path, np.column_stack([resample(speech, RATE, 48000).clip(-1, 1)] * 2), 48000)
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Time whole recipes on two cores: each configuration, each stage swapped for Kaldi's, and ten times the corpus."""
+"""Time whole recipes on two cores: each configuration, each stage swapped for Kaldi's, and large or odd corpora."""
 
 import re
 import shlex
@@ -11,21 +11,22 @@ from pathlib import Path
 
 import numpy as np
 import soundfile
-from harness import Timing, benchmark_program, confine, show, timed
+from harness import Timing, benchmark_program, confine, show, some_speech, timed, write_clips, write_mp3
 
 from isogloss.audio import FULL_SCALE, read_audio, resample
 from isogloss.corpora.listing import list_corpus
 from isogloss.evaluation.results import Result, read_results
+from isogloss.experiment.layout import Layout
 from isogloss.files import read_text, to_tsv, write_text
 from isogloss.installation import RESOURCES
 from isogloss.parallel import ordered_map
 
 CONFIGURATIONS = "default,ivector,thesis,thesis-classifiers,thesis-full,baselines,stanford,whisper-base,whisper"
+COSTS = "minutes", "peak GB a job", "disk GB"
 SWAPPED_SYSTEM = "sdc-13-20/ubm-128/ivector-100-5/lnorm/lda/ldc"
 
 program = benchmark_program(__doc__)
-program.option("only", f"{CONFIGURATIONS},swap,scale", "the configurations to run, and swap or scale")
-program.option("scale-options", "", "further options of run.sh for the runs of scale")
+program.option("only", f"{CONFIGURATIONS},swap,scale,wide", "the configurations to run, and swap, scale or wide")
 
 
 @dataclass(frozen=True)
@@ -83,25 +84,51 @@ def perturbed(corpus: Path, copies: int) -> Path:
     return folder
 
 
-def scale(corpus: Path, words: Sequence[str]) -> Iterator[Sequence[object]]:
-    for copies, cores in ((1, 1), (1, 2), (10, 2)):
-        done = run(f"scale-{copies}x", perturbed(corpus, copies), "--nj", str(cores), *words)
-        yield f"{copies}x", cores, *done.cells(), " ".join(map(str, done.stages))
+def scale(corpus: Path) -> None:
+    audio = {copies: perturbed(corpus, copies) for copies in (1, 10)}
+    runs = {(n, cores): run(f"scale-{n}x", audio[n], "--nj", str(cores)) for n, cores in ((1, 1), (1, 2), (10, 2))}
+    show(("corpus", "cores", *COSTS), [(f"{n}x", cores, *done.cells()) for (n, cores), done in runs.items()])
+    rows = []
+    for stage in range(8):
+        logs = Layout(Path("scale-10x")).logs(stage).rglob("job.log")
+        jobs = [float(re.findall(r"after ([\d.]+) s", read_text(log))[-1]) for log in logs]
+        rows.append((stage, *(runs[n, 2].stages[stage] for n in audio), len(jobs), round(sum(jobs)), round(max(jobs))))
+    show(("stage", "seconds at 1x", "at 10x", "jobs at 10x", "their seconds", "the longest's"), rows)
+
+
+def wide(corpus: Path) -> Iterator[Sequence[object]]:
+    """The labels are arbitrary, so only the costs mean anything."""
+    speech = some_speech(corpus)
+    for title, count, seconds, speakers, classes in (
+        ("60 MP3s of 30 s, 48 kHz stereo", 60, 30, 60, 2),
+        ("6 files of an hour", 6, 3600, 6, 2),
+        ("2,000 clips of 3 s", 2000, 3, 1000, 100),
+        ("20,000 clips of 3 s", 20_000, 3, 1000, 2),
+    ):
+        folder = Path(f"audio-{count}").resolve()
+        write_clips(folder.name, speech, count, seconds)
+        paths = sorted(folder.glob("*.wav"))
+        if "MP3" in title:
+            for path in paths:
+                write_mp3(path.with_suffix(".mp3"), soundfile.read(path)[0])
+            paths = [path.with_suffix(".mp3") for path in paths]
+        listed = [(path.name, f"s{n % speakers}", f"c{n % classes}") for n, path in enumerate(paths)]
+        write_text(folder / "labels.tsv", to_tsv([("path", "speaker", "accent"), *listed]))
+        yield title, classes, *run(f"wide-{count}", folder, "--protocols", "full").cells()
 
 
 def main(options: Namespace) -> None:
-    wanted, costs = options.only.split(","), ("minutes", "peak GB a job", "disk GB")
+    wanted = options.only.split(",")
     confine(options, needs_kaldi="swap" in wanted, cores=2)
-    if names := [name for name in wanted if name not in ("swap", "scale")]:
-        show(("configuration", "systems", "fusion", *costs), configurations(options.corpus, names))
+    if names := [name for name in wanted if name not in ("swap", "scale", "wide")]:
+        show(("configuration", "systems", "fusion", *COSTS), configurations(options.corpus, names))
     if "swap" in wanted:
-        show(
-            ("stages by Kaldi", "balanced accuracy", *(f"stage {stage}, s" for stage in range(1, 5))),
-            swaps(options.corpus),
-        )
+        stages = (f"stage {stage}, s" for stage in range(1, 5))
+        show(("stages by Kaldi", "balanced accuracy", *stages), swaps(options.corpus))
     if "scale" in wanted:
-        header = ("corpus", "cores", *costs, "seconds in stages 0 to 7")
-        show(header, scale(options.corpus, shlex.split(options.scale_options)))
+        scale(options.corpus)
+    if "wide" in wanted:
+        show(("corpus", "classes", *COSTS), wide(options.corpus))
 
 
 if __name__ == "__main__":

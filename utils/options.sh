@@ -35,13 +35,12 @@ read_config() {
     die "$1: write '$config_name' as name=value, with _ in the name and no spaces around the ="
   fi
   while IFS= read -r config_name; do
-    if [[ $config_name == *-* ]]; then  # unless it is an option, it starts a system, such as sdc-pitch=true/...
-      ! is_option "${config_name//-/_}" || die "$1: write '$config_name' as name=value, with _ in the name"
-      continue
-    fi
+    [[ $config_name != *-* ]] || die "$1: write '$config_name' as name=value, with _ in the name"
     is_option "$config_name" || [[ $config_text == *"\$$config_name"* || $config_text == *"\${$config_name"* ]] ||
       die "$1 sets $config_name, which is not an option (see --help)"
-  done < <(sed -n 's/^[[:space:]]*\([A-Za-z_][A-Za-z0-9_-]*\)+\{0,1\}=.*/\1/p' <<<"$config_text")
+    # A line such as sdc-pitch=true/ubm/map sets nothing: it is a system in a list.
+  done < <(sed -n '/^[[:space:]]*[a-z0-9_]*-[^[:space:]]*=[^[:space:]]*\//d
+    s/^[[:space:]]*\([A-Za-z_][A-Za-z0-9_-]*\)+\{0,1\}=.*/\1/p' <<<"$config_text")
   eval "$config_text"
 }
 

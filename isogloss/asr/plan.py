@@ -30,7 +30,7 @@ class AsrPlan(AsrExperiment):
 
     def _preparation(self) -> Waves:
         layout, settings = self.layout, self.settings
-        yield inspection_jobs(layout, settings)
+        yield from inspection_jobs(layout, settings)
         yield checking_jobs(layout, settings)
         listed = [path for each in (layout, *self.test_layouts) for path in (*data_files(each.corpus), each.inventory)]
         outputs = [

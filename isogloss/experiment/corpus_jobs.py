@@ -1,7 +1,8 @@
 """What every recipe does with its corpora: stage 0, and the shards that stage 1 works on."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 
 from isogloss.arrays import blocks
@@ -11,28 +12,46 @@ from isogloss.experiment.jobs import Job, Waves, option_words
 from isogloss.experiment.layout import Layout, data_files
 from isogloss.experiment.preparation import read_inventory
 from isogloss.experiment.settings import CommonSettings
+from isogloss.files import read_json, to_json, update_text
 from isogloss.kaldi.data_dir import DataDir
 from isogloss.links.base import Link
 from isogloss.links.whisper import Whisper
 from isogloss.whisper.weights import OWN, WHISPER_FILES, encoder_folder
 
 _SECONDS_PER_SHARD = 1800
+_RECORDINGS_PER_INSPECTION = 1000
 
 
 def _tests(layout: Layout, settings: CommonSettings) -> dict[str, Layout]:
     return {f"test{number}": layout.test(number) for number in range(1, len(settings.test_corpora) + 1)}
 
 
-def inspection_jobs(layout: Layout, settings: CommonSettings) -> list[Job]:
-    return [
-        Job(
-            f"inspect/{name}",
-            ["inspect-audio.py", each.corpus, each.inventory],
-            data_files(each.corpus, "wav.scp", "segments"),
-            [each.inventory],
-        )
-        for name, each in ({"corpus": layout} | _tests(layout, settings)).items()
-    ]
+def _share_out(data: DataDir, count: int, folder: Callable[[int], Path]) -> list[Path]:
+    """Writes data directories of about as many recordings each, and no more than `count` of them."""
+    recordings, folders = list(data.by_recording().values()), []
+    for number, part in enumerate(blocks(len(recordings), math.ceil(len(recordings) / count)), 1):
+        folders.append(folder(number))
+        data.audio_only(utterance for recording in recordings[part] for utterance, _ in recording).write(folders[-1])
+    return folders
+
+
+def inspection_jobs(layout: Layout, settings: CommonSettings) -> Waves:
+    jobs: dict[Path, list[Job]] = {}
+    for name, each in ({"corpus": layout} | _tests(layout, settings)).items():
+        data = DataDir.read(each.corpus)
+        parts = _share_out(data, math.ceil(len(data.wav) / _RECORDINGS_PER_INSPECTION), each.inspected)
+        jobs[each.inventory] = [
+            Job(
+                f"inspect/{name}/part{number}",
+                ["inspect-audio.py", part, part / each.inventory.name],
+                data_files(part, "wav.scp", "segments"),
+                [part / each.inventory.name],
+            )
+            for number, part in enumerate(parts, 1)
+        ]
+    yield [job for own in jobs.values() for job in own]
+    for inventory, own in jobs.items():
+        update_text(inventory, to_json({key: facts for job in own for key, facts in read_json(job.outputs[0]).items()}))
 
 
 def checking_jobs(layout: Layout, settings: CommonSettings) -> list[Job]:
@@ -48,7 +67,7 @@ def checking_jobs(layout: Layout, settings: CommonSettings) -> list[Job]:
 
 
 def preparation_jobs(layout: Layout, settings: CommonSettings) -> Waves:
-    yield inspection_jobs(layout, settings)
+    yield from inspection_jobs(layout, settings)
     options = option_words(folds=settings.folds, seed=settings.seed, sample_rate=settings.sample_rate)
     outputs = [
         *data_files(layout.data, "wav.scp", "utt2spk", "spk2utt", "utt2lang", "spk2fold"),
@@ -63,14 +82,8 @@ def preparation_jobs(layout: Layout, settings: CommonSettings) -> Waves:
 
 def write_shards(layout: Layout, data: DataDir) -> list[Path]:
     """Data directories that share out the audio. They follow from the corpus alone, so another --nj redoes nothing."""
-    recordings = list(data.by_recording().values())
     seconds = sum(facts.seconds for facts in read_inventory(layout.inventory).values())
-    count = 2 * max(1, math.ceil(seconds / _SECONDS_PER_SHARD / 2))
-    shards = []
-    for number, part in enumerate(blocks(len(recordings), math.ceil(len(recordings) / count)), 1):
-        shards.append(shard_list(layout, number))
-        data.audio_only(utterance for recording in recordings[part] for utterance, _ in recording).write(shards[-1])
-    return shards
+    return _share_out(data, 2 * max(1, math.ceil(seconds / _SECONDS_PER_SHARD / 2)), partial(shard_list, layout))
 
 
 def encoder_jobs(layout: Layout, settings: CommonSettings, links: Iterable[Link]) -> list[Job]:

@@ -1,7 +1,8 @@
 """The end of stage 7: calibrate the chosen systems, and write them out as a model."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,46 +23,56 @@ from isogloss.report.card import model_card
 from isogloss.whisper.weights import encoder_sources
 
 
-def _evidence(votes: Votes, fusion: Fusion) -> tuple[Array, Array]:
+class _Evidence(NamedTuple):
     """The members' fused out-of-fold scores, and the conditions that they were given under."""
-    layout = votes.experiment.layout
-    members, seconds = layout.tree(fusion.members).ends, layout.seconds(votes.protocol.test_view)
-    novelty = votes.novelty(members)
-    return fusion(votes.scores(members), novelty), conditions(np.array([seconds[key] for key in votes.keys]), novelty)
+
+    scores: Array
+    known: Array
+    truth: Array
+    speakers: Array
+
+    @classmethod
+    def of(cls, votes: Votes, fusion: Fusion) -> "_Evidence":
+        layout = votes.experiment.layout
+        members, seconds = layout.tree(fusion.members).ends, layout.seconds(votes.protocol.test_view)
+        novelty = votes.novelty(members)
+        known = conditions(np.array([seconds[key] for key in votes.keys]), novelty)
+        return cls(fusion(votes.scores(members), novelty), known, votes.truth, votes.speakers)
+
+    @classmethod
+    def joined(cls, parts: Iterable["_Evidence"]) -> "_Evidence":
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def _calibrate(held_out: Sequence[Votes], fusion: Fusion) -> Calibration:
+def _calibrate(by_protocol: Iterable[Sequence[_Evidence]]) -> Calibration:
     """Every protocol counts alike, so that the fit sees other words and short clips as much as whole readings."""
-    scores, known = map(np.concatenate, zip(*(_evidence(votes, fusion) for votes in held_out), strict=True))
-    truth = np.concatenate([votes.truth for votes in held_out])
-    weights = np.concatenate([accuracy_weights(votes.truth, balanced=True) for votes in held_out])
-    return Calibration.fit(scores, known, truth, weights, len(set(held_out[0].speakers)))
+    parts = list(map(_Evidence.joined, by_protocol))
+    weights = np.concatenate([accuracy_weights(part.truth, balanced=True) for part in parts])
+    scores, known, truth, _ = _Evidence.joined(parts)
+    return Calibration.fit(scores, known, truth, weights, len(set(parts[0].speakers)))
 
 
-def _calibration_errors(experiment: Experiment, protocols: Sequence[Protocol], chosen: Fusion) -> dict[str, float]:
+def _calibration_errors(evidence: Mapping[str, list[_Evidence]]) -> dict[str, float]:
     """Each fold's probabilities, from a calibration on the other folds. With one test fold there is no such thing."""
-    if len(experiment.rotations) < 2:
+    if (folds := len(evidence[FULL])) < 2:
         return {}
-    confidence: dict[str, list[Array]] = {protocol.name: [] for protocol in protocols}
-    correct: dict[str, list[Array]] = {protocol.name: [] for protocol in protocols}
-    for rotation in experiment.rotations:
-        others = [other.test for other in experiment.rotations if other is not rotation]
-        calibration = _calibrate([Votes(experiment, protocol, others) for protocol in protocols], chosen)
-        for protocol in protocols:
-            votes = experiment.held_out(protocol, rotation)
-            probabilities = calibration.probabilities(*_evidence(votes, chosen))
-            confidence[protocol.name].append(probabilities.max(axis=1))
-            correct[protocol.name].append(probabilities.argmax(axis=1) == votes.truth)
-    return {
-        name: calibration_error(np.concatenate(confidence[name]), np.concatenate(correct[name])) for name in confidence
-    }
+    calibrations = [_calibrate(own[:fold] + own[fold + 1 :] for own in evidence.values()) for fold in range(folds)]
+    errors = {}
+    for name, own in evidence.items():
+        found = np.vstack([each.probabilities(*fold[:2]) for each, fold in zip(calibrations, own, strict=True)])
+        errors[name] = calibration_error(found.max(axis=1), found.argmax(axis=1) == _Evidence.joined(own).truth)
+    return errors
 
 
 def export_model(experiment: Experiment, protocols: Sequence[Protocol]) -> None:
     layout = experiment.layout
     fusion = replace(layout.fusions(FULL, ALL)[FUSION], history=[])
     speech = [protocol for protocol in protocols if protocol.name != NON_SPEECH and not protocol.refits_per_speaker]
-    calibration = _calibrate([experiment.held_out(protocol) for protocol in speech], fusion)
+    evidence = {
+        protocol.name: [_Evidence.of(experiment.held_out(protocol, each), fusion) for each in experiment.rotations]
+        for protocol in speech
+    }
+    calibration = _calibrate(evidence.values())
     inventory = read_inventory(layout.inventory)
     heard = [inventory[utterance] for utterance in layout.seconds(FULL)]
     nodes = layout.tree(fusion.members).nodes.values()
@@ -72,7 +83,7 @@ def export_model(experiment: Experiment, protocols: Sequence[Protocol]) -> None:
     model = AccentModel(experiment.classes, layout.rate(), min(used, reached), fusion, calibration, encoders)
 
     hours = sum(facts.seconds for facts in heard) / 3600
-    card = model_card(model, experiment, hours, _calibration_errors(experiment, speech, fusion))
+    card = model_card(model, experiment, hours, _calibration_errors(evidence))
     split = SplitDir(layout, FULL, ALL)
     with replaced_directory(layout.model) as directory:
         for source in split.model_files(nodes):

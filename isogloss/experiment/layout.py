@@ -88,6 +88,10 @@ class Layout:
         """A test corpus has a listing, an inventory and results of its own."""
         return Layout(self.root / "test" / str(number))
 
+    def inspected(self, part: int) -> Path:
+        """A part of the corpus, with its own inventory."""
+        return self.root / "shards" / f"inspect{part}"
+
     def logs(self, stage: int) -> Path:
         return self.root / "log" / f"stage{stage}"
 

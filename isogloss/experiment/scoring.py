@@ -25,8 +25,13 @@ from isogloss.swap.binaries import fills_in, workspace
 def _fit_below(
     parent: Node, training: Training, tests: list[Array], kaldi: KaldiBackEnds | None
 ) -> Iterator[tuple[Node, list[Array]]]:
-    """Fits every link below `parent`, each shared prefix once, and gives each link's outputs for the test sets."""
-    for family in families(parent.children):
+    """Fits every link below `parent`, each shared prefix once, and gives each link's outputs for the test sets.
+
+    Depth first and without recursion, so that a link's vectors are freed once its last child has read them.
+    """
+    waiting = [(family, training, tests) for family in reversed(families(parent.children))]
+    while waiting:
+        family, training, tests = waiting.pop()
         link = family[0].link
         sets = [*tests, training.inputs] if any(node.children for node in family) else tests
         if kaldi and kaldi.has(link, training):  # such a link has no family but itself
@@ -39,8 +44,9 @@ def _fit_below(
         for place, node in enumerate(family):
             own = [each[place] for each in outputs]
             yield node, own[: len(tests)]
-            if node.children:
-                yield from _fit_below(node, replace(training, inputs=own[-1]), own[:-1], kaldi)
+            waiting += [
+                (each, replace(training, inputs=own[-1]), own[:-1]) for each in reversed(families(node.children))
+            ]
 
 
 @contextmanager
@@ -73,10 +79,13 @@ def score_systems(
                 write_vectors(split.scores(node, view), keys, scores)
 
     for embedding in progress(tree.with_role(Role.EMBEDDING), "embeddings"):
-        training = replace(known, inputs=read_vectors(split.vectors(embedding, split.view), list(labels)))
-        tests = [read_vectors(split.vectors(embedding, view), keys) for view, keys in test_keys.items()]
         with _back_ends(split.model(embedding), kaldi) as swapped:
-            for node, outputs in _fit_below(embedding, training, tests, swapped):
+            for node, outputs in _fit_below(
+                embedding,
+                replace(known, inputs=read_vectors(split.vectors(embedding, split.view), list(labels))),
+                [read_vectors(split.vectors(embedding, view), keys) for view, keys in test_keys.items()],
+                swapped,
+            ):
                 record(node, outputs)
 
     for family in families(tree.with_role(Role.FRAME_SCORER)):
