@@ -228,6 +228,22 @@ def test_mistakes_are_refused_before_any_work(tmp_path, words, message):
     assert not (tmp_path / "ran").exists() and not (tmp_path / "exp/data").exists()
 
 
+def test_a_large_corpus_is_inspected_in_parts(tmp_path):
+    noise = np.random.default_rng(0).normal(0, 0.1, (1001, 1700))
+    rows = [
+        {"path": write_audio(tmp_path / f"{n}.wav", samples, 8000), "speaker": f"s{n % 12}", "accent": "ab"[n % 2]}
+        for n, samples in enumerate(noise)
+    ]
+    exp, words = tmp_path / "exp", ("--corpus", write_sheet(tmp_path / "labels.csv", rows), "--stop-stage", "0")
+    recipe(exp, *words)
+    assert len(pairs(exp / "data/wav.scp")) == 1001 and len(list(exp.glob("log/stage0/inspect/corpus/*"))) == 2
+    before = time_stamps(exp)
+    rows[0]["path"].write_text("no longer audio")
+    assert "skipping" in recipe(exp, *words).stderr and len(pairs(exp / "data/wav.scp")) == 1000
+    logs = {name for name, stamp in time_stamps(exp).items() if before.get(name) != stamp and name.endswith("job.log")}
+    assert logs == {"log/stage0/inspect/corpus/part1/job.log", "log/stage0/folds/job.log"}
+
+
 def test_a_second_run_in_one_directory_is_refused(tmp_path):
     with (tmp_path / ".lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)

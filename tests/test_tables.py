@@ -10,7 +10,7 @@ from hypothesis.extra.numpy import array_shapes, arrays
 
 from isogloss.errors import InputError
 from isogloss.kaldi.model_files import read_extractor, read_gmm, write_extractor, write_gmm
-from isogloss.kaldi.tables import open_table, read_table, write_entries, write_table
+from isogloss.kaldi.tables import COMPRESSED, open_table, read_table, write_entries, write_table
 from isogloss.models.gmm import DiagonalGmm
 from isogloss.models.ivector import IvectorExtractor
 
@@ -37,6 +37,39 @@ def test_what_is_written_is_read_back(tmp_path_factory, values, flags):
         assert list(found) == [f"ké{n}" for n in range(len(values))]
         for value, back in zip(values, found.values(), strict=True):
             np.testing.assert_array_equal(back, value, strict=True)
+
+
+@pytest.mark.parametrize(("rows", "columns"), [(9, 1), (300, 39), (2000, 70), (70_000, 3)])
+@pytest.mark.parametrize("kind", ["normal", "skewed", "constant", "a constant column"])
+def test_compression_loses_no_more_than_kaldiios(tmp_path, rows, columns, kind):
+    matrix = np.random.default_rng(rows).standard_normal((rows, columns), np.float32) * 10 - 40
+    if kind == "skewed":
+        matrix = np.exp(matrix / 10 + 4)
+    elif kind != "normal":
+        matrix[:, : columns if kind == "constant" else 1] = matrix.max()
+    write_entries(f"ark:{tmp_path}/ours.ark", [("key", matrix)], COMPRESSED)
+    kaldiio.save_ark(f"{tmp_path}/theirs.ark", {"key": matrix}, compression_method=1)
+    ours, theirs = (dict(kaldiio.load_ark(f"{tmp_path}/{name}.ark"))["key"] for name in ("ours", "theirs"))
+    assert abs(ours - matrix).max() <= 1.01 * abs(theirs - matrix).max() + 1e-4
+    assert abs(ours - matrix).mean() <= 1.01 * abs(theirs - matrix).mean() + 1e-4
+    np.testing.assert_allclose(read(f"ark:{tmp_path}/ours.ark")["key"], ours, atol=1e-4)
+
+
+@pytest.mark.parametrize("value", [np.nan, np.inf, -np.inf])
+def test_what_is_not_finite_is_not_compressed(tmp_path, value):
+    with pytest.raises(InputError, match="not finite"):
+        write_entries(f"ark:{tmp_path}/a.ark", [("key", np.where(MATRIX == 1, value, MATRIX))], COMPRESSED)
+    assert not list(tmp_path.iterdir())
+
+
+def test_an_entry_larger_than_one_read(tmp_path, monkeypatch):
+    monkeypatch.setattr("isogloss.kaldi.objects._CHUNK", 5000)
+    matrix = np.arange(6000, dtype=np.float32).reshape(100, 60).T
+    write_entries(f"ark:{tmp_path}/a.ark", [("a", matrix), ("b", matrix)])
+    for found in read(f"ark:cat {tmp_path}/a.ark |").values():
+        np.testing.assert_array_equal(found, matrix)
+    with pytest.raises(InputError, match="cut short"):
+        read(f"ark:head -c 20000 {tmp_path}/a.ark |")
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -105,4 +106,7 @@ class Votes:
         return self._read(nodes, lambda split, node: split.novelty(node, self.protocol.test_view))[:, :, 0]
 
     def files(self, nodes: Sequence[Node]) -> Iterator[Path]:
-        return (split.scores_under(self.protocol, node) for split, _ in self._parts for node in nodes)
+        for (split, _), node in product(self._parts, nodes):
+            yield split.scores_under(self.protocol, node)
+            if node.reports_novelty:
+                yield split.novelty(node, self.protocol.test_view)

@@ -1,6 +1,7 @@
 """Command lines in Kaldi's syntax, and the wrapper that every executable runs in."""
 
 import argparse
+import gc
 import io
 import logging
 import os
@@ -131,3 +132,5 @@ def run_guarded(main: Callable[[], int | None], name: str = "") -> NoReturn:
         sys.exit(f"{name}: error: out of memory: use fewer jobs at once, smaller models or less data")
     except KeyboardInterrupt:
         sys.exit(130)
+    finally:
+        gc.freeze()  # or the exit searches every library for garbage, which is a tenth of a short run

@@ -18,7 +18,6 @@ from isogloss.errors import InputError
 
 # Posteriors stay above the exponential of this, because subnormal numbers slow matrix products many times over.
 LOWEST_EXPONENT = -41.0
-_FEWEST_TO_PRUNE = 256
 _MOST_BY_PASSES = 64  # numpy finds a maximum a hundred times faster than it sorts
 _PRUNED_SHARE = 1 / 2048  # of the frame's best component
 
@@ -74,7 +73,8 @@ class DiagonalGmm:
     @row_by_row()
     def moments(self, frames: Array, order: int, device: Device = CPU) -> tuple[Array, float]:
         """Posterior-weighted sums of `[1, x]` or `[1, x, x * x]` about `centre`, and the total log-likelihood."""
-        width, pruned = 1 + order * self.dim, self.size >= _FEWEST_TO_PRUNE
+        # Pruning pays in a large mixture, and on frames as wide as an encoder's only in a larger one.
+        width, pruned = 1 + order * self.dim, self.size >= (256 if self.dim <= 128 else 512)
         sums, log_likelihood = np.zeros((self.size, width)), 0.0
         for expanded, scores, best in self.scored_blocks(frames, device):
             sparse = pruned and device is CPU
