@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Run every benchmark of speed in turn, and print their tables. It takes some hours and 60 GB of disk."""
+"""Print every table of speed in docs/figures.md. All of it takes about five hours on two cores, and 50 GB of disk."""
 
 import subprocess
 import sys
@@ -7,26 +7,34 @@ from argparse import Namespace
 from pathlib import Path
 
 from harness import benchmark_program
+from recipes import CONFIGURATIONS
 
 from isogloss.errors import InputError
 
+PARTS = ("configurations", "swap", "scale", "wide", "against_kaldi", "executables", "library", "interfaces")
+CLASSIFYING = ("default", "whisper-base", "whisper")
+
 program = benchmark_program(__doc__)
+program.option("only", ",".join(PARTS), "the parts to run")
+program.option("configurations", CONFIGURATIONS, "the recipe's configurations to run")
+
+
+def command(part: str, options: Namespace) -> list[object]:
+    if part in PARTS[:4]:
+        only = options.configurations if part == "configurations" else part
+        return ["recipes.py", f"--only={only}", options.corpus, options.work / "recipes"]
+    trained = filter(Path.exists, (options.work / "recipes" / name / "model" for name in CLASSIFYING))
+    return [f"{part}.py", options.corpus, options.work / part, *([*trained, "gender"] if part == "interfaces" else [])]
 
 
 def main(options: Namespace) -> None:
-    models = [options.work / "recipes" / name / "model" for name in ("default", "whisper-base", "whisper")]
-    parts = {"recipes": [], "against_kaldi": [], "executables": [], "library": [], "interfaces": [*models, "gender"]}
-    for name, more in parts.items():
-        print(f"## {name}.py\n", flush=True)
-        words = [
-            Path(__file__).with_name(f"{name}.py"),
-            f"--core={options.core}",
-            options.corpus,
-            options.work / name,
-            *more,
-        ]
-        if subprocess.run([sys.executable, *map(str, words)], check=False).returncode:
-            raise InputError(f"{name}.py failed, for the reason above")
+    if unknown := set(options.only.split(",")) - set(PARTS):
+        raise InputError(f"there is no part {unknown.pop()}: choose from {', '.join(PARTS)}")
+    for part in options.only.split(","):
+        print(f"## {part}\n", flush=True)
+        script, *words = map(str, command(part, options))
+        if subprocess.call([sys.executable, Path(__file__).with_name(script), f"--core={options.core}", *words]):
+            raise InputError(f"{part} failed, for the reason above")
 
 
 if __name__ == "__main__":

@@ -63,7 +63,7 @@ def confine(options: Namespace, needs_kaldi: bool = True, cores: int = 1) -> Non
     cpu = next((line for line in Path("/proc/cpuinfo").read_text().splitlines() if line.startswith("model name")), ":")
     kernel = os.environ.get("OPENBLAS_CORETYPE", "native")
     print(
-        f"{cores} core(s) of {cpu.partition(':')[2].strip()}; "
+        f"{cores} core(s) of {cpu.partition(':')[2].strip()}, at {product_rate() / 1e9:.0f} GFLOP/s each; "
         f"Python {platform.python_version()}; OpenBLAS, {kernel} kernels\n"
     )
 
@@ -86,6 +86,12 @@ def in_process(work: Callable[[], Result]) -> tuple[float, Result]:
     started = time.perf_counter()
     result = work()
     return time.perf_counter() - started, result
+
+
+def product_rate() -> float:
+    """One core's operations a second in a large float32 matrix product."""
+    square = np.ones((2048, 2048), np.float32)
+    return 2 * 2048**3 / min(in_process(lambda: square @ square)[0] for _ in range(4))
 
 
 def show(header: Sequence[str], rows: Iterable[Sequence[object]], decimals: int = 1) -> None:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from harness import RATE, benchmark_program, confine, in_process, show, some_speech
+from harness import RATE, benchmark_program, confine, in_process, product_rate, show, some_speech
 
 from isogloss.arrays import Array
 from isogloss.audio import FULL_SCALE
@@ -50,8 +50,7 @@ def calls(speech: Array, front_end: str, count: int) -> Held:
 
 def limit(speech: Array) -> None:
     """The arithmetic is that of the method done in full with matrix products. Over 100% means less work was done."""
-    square = np.ones((2048, 2048), np.float32)
-    rate = 2 * 2048**3 / min(in_process(lambda: square @ square)[0] for _ in range(4))
+    rate = product_rate()
     utterances = [call.values for call in calls(speech, "sdc-13-20", 640)]
     frames, (size, dim, rank) = sample_frames(utterances, 400_000, 0), (1024, 62, 400)
     with quiet_training():
