@@ -24,6 +24,7 @@ def main(options: Namespace) -> None:
         ("one", 1, 2),
         ("readings", 100, 30),
         ("hours", 3, 3600),
+        ("hour", 1, 3600),
         ("clips", options.clips, 3),
         ("few", 100, 3),
     ):
@@ -34,12 +35,12 @@ def main(options: Namespace) -> None:
         cases = {
             "one 2 s clip": ("one", 2),
             "30 s of 48 kHz stereo MP3": ("stereo.mp3", 30),
-            "3 files of an hour": ("hours", 10_800),
         }
         if getattr(loaded, "encoders", None):  # a hundred times slower, so it gets less
-            cases["100 clips of 3 s"] = "few", 300
+            cases |= {"one file of an hour": ("hour", 3600), "100 clips of 3 s": ("few", 300)}
         else:
             cases |= {
+                "3 files of an hour": ("hours", 10_800),
                 "100 files of 30 s": ("readings", 3000),
                 f"{options.clips:,} clips of 3 s": ("clips", 3 * options.clips),
             }
