@@ -1,6 +1,7 @@
 #!/usr/bin/env python3
 """Time whole recipes on two cores: each configuration, each stage swapped for Kaldi's, and large or odd corpora."""
 
+import os
 import re
 import shlex
 import shutil
@@ -40,11 +41,12 @@ class Run:
         return self.timing.seconds / 60, self.timing.peak_megabytes / 1024, self.disk_gigabytes
 
 
-def run(name: str, corpus: Path, *words: str) -> Run:
+def run(name: str, corpus: Path, *words: str, cores: int = 2) -> Run:
     """From nothing. Only the results and the model are kept, since the rest is gigabytes."""
     shutil.rmtree(name, ignore_errors=True)
     recipe = [str(RESOURCES / "egs/speech-accent-archive/run.sh"), "--corpus", str(corpus), "--exp", name, *words]
-    timing = timed(f"{shlex.join(recipe)} > {name}.txt")
+    allowed = ",".join(map(str, sorted(os.sched_getaffinity(0))[-cores:]))
+    timing = timed(f"taskset --cpu-list {allowed} {shlex.join(recipe)} > {name}.txt")
     stages = [int(seconds) for seconds in re.findall(r"job\(s\) in (\d+) s", read_text(f"{name}.txt"))]
     disk = sum(path.stat().st_size for path in Path(name).rglob("*") if path.is_file()) / 2**30
     for folder in ("feats", "splits", "views", "encoders"):
@@ -86,7 +88,7 @@ def perturbed(corpus: Path, copies: int) -> Path:
 
 def scale(corpus: Path) -> None:
     audio = {copies: perturbed(corpus, copies) for copies in (1, 10)}
-    runs = {(n, cores): run(f"scale-{n}x", audio[n], "--nj", str(cores)) for n, cores in ((1, 1), (1, 2), (10, 2))}
+    runs = {(n, cores): run(f"scale-{n}x", audio[n], cores=cores) for n, cores in ((1, 1), (1, 2), (10, 2))}
     show(("corpus", "cores", *COSTS), [(f"{n}x", cores, *done.cells()) for (n, cores), done in runs.items()])
     rows = []
     for stage in range(8):
