@@ -36,7 +36,7 @@ def main(options: Namespace) -> None:
             "one 2 s clip": ("one", 2),
             "30 s of 48 kHz stereo MP3": ("stereo.mp3", 30),
         }
-        if getattr(loaded, "encoders", None):  # a hundred times slower, so it gets less
+        if loaded.encoders:  # a hundred times slower, so it gets less
             cases |= {"one file of an hour": ("hour", 3600), "100 clips of 3 s": ("few", 300)}
         else:
             cases |= {

@@ -40,6 +40,7 @@ NO_SPEECH_ANSWER = Answer("no-speech", None, {})
 class Model:
     classes: list[str]
     sample_rate: int
+    encoders: dict[str, Any]  # the pretrained ones that it listens through
 
     def classify(self, audio: str | os.PathLike[str] | Array, rate: int | None = None) -> Answer:
         """The class of a file, or in an array of samples at `rate` Hz. Raises `InputError` if it cannot be judged."""

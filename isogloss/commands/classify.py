@@ -55,31 +55,32 @@ def _line(name: str, answer: "Answer", classes: list[str], options: Namespace) -
 
 def main(options: Namespace) -> int:
     from isogloss.audio import read_audio
+    from isogloss.devices import device_name
+    from isogloss.forks import forked_map
 
     model = isogloss.load(options.model)
     sources = [source for name in options.inputs for source in _sources(name)]
-
-    def judged(source: Source) -> "Answer | InputError":
-        try:
-            return (
-                source[1]
-                if isinstance(source[1], InputError)
-                else model.answer(read_audio(source[1], model.sample_rate))
-            )
-        except InputError as error:
-            return error
-
     classes = model.classes if options.all else []
+
+    def judged(source: Source) -> tuple[bool, str]:
+        """Whether it could be judged, and its line or its fault."""
+        name, location = source
+        try:
+            if isinstance(location, InputError):
+                raise location
+            return True, _line(name, model.answer(read_audio(location, model.sample_rate)), classes, options)
+        except InputError as error:
+            return False, str(error) if str(error).startswith(f"cannot read {name}:") else f"{name}: {error}"
+
     if not options.json:
         sys.stdout.write(to_tsv([["path", "label", "probability", *classes]]))
-    answers = ordered_map(judged, sources)
+    # An encoder or a GPU works outside the interpreter's lock, and would not survive a fork.
+    answers = (ordered_map if model.encoders or device_name() != "cpu" else forked_map)(judged, sources)
     failed = 0
-    for (name, _), answer in zip(
-        sources, answers if sys.stdout.isatty() else progress(answers, "files", len(sources)), strict=True
-    ):
-        if isinstance(answer, InputError):
-            log.error("%s", answer if str(answer).startswith(f"cannot read {name}:") else f"{name}: {answer}")
-            failed += 1
+    for is_answer, text in answers if sys.stdout.isatty() else progress(answers, "files", len(sources)):
+        if is_answer:
+            print(text, end="", flush=True)
         else:
-            print(_line(name, answer, classes, options), end="", flush=True)
+            log.error("%s", text)
+            failed += 1
     return 1 if failed else 0

@@ -49,7 +49,8 @@ class GenderModel(Model):
 
     @classmethod
     def from_stored(cls, directory: Path, stored: dict[str, Any]) -> "GenderModel":
-        model = cls(Networks.load(directory), Calibration(**stored["calibration"]), stored.get("whisper", []))
+        calibration = Calibration(**stored["calibration"])
+        model = cls(Networks.load(directory), calibration, stored.get("whisper", []), stored.get("encoders", {}))
         if model.whisper:
             from isogloss.gender.encoded import MATRIX_FILE, WHISPER, Listener
 
