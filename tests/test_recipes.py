@@ -211,6 +211,7 @@ def test_a_corpus_too_large_to_hold_takes_its_statistics_in_parts(tmp_path):
         (["--stage", "4"], "Run with --stage 0"),
         (["--config", "none.conf"], "no configuration file"),
         (["--config", "hyphen.conf"], "write 'stop-stage' as name=value, with _"),
+        (["--config", "path.conf"], "write 'whisper-folder' as name=value"),
         (["--config", "both.conf"], "write 'stop-stag' as name=value"),
         (["--config", "typo.conf"], "sets protocol, which is not an option"),
         (["--corpus", "nowhere"], "does not exist"),
@@ -223,6 +224,7 @@ def test_a_corpus_too_large_to_hold_takes_its_statistics_in_parts(tmp_path):
 def test_mistakes_are_refused_before_any_work(tmp_path, words, message):
     (tmp_path / "typo.conf").write_text("protocol=full\n")
     (tmp_path / "hyphen.conf").write_text("systems=(\n  mfcc-pitch=true/ubm/map\n)\nstop-stage=3\n")
+    (tmp_path / "path.conf").write_text("whisper-folder=/models/whisper\n")
     (tmp_path / "both.conf").write_text("stop-stag=3\n")
     assert message in recipe("exp", *words, cwd=tmp_path, ok=False).stderr
     assert not (tmp_path / "ran").exists() and not (tmp_path / "exp/data").exists()

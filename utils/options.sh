@@ -27,20 +27,21 @@ print_help() {
 
 # Sources a file of settings as people save it, and refuses a misspelt one.
 read_config() {
-  local config_text config_name
+  local config_text config_name config_value
   [ -f "$1" ] || die "there is no configuration file $1"
   config_text=$(LC_ALL=C sed $'1s/^\xef\xbb\xbf//; s/\r$//' "$1")
   bash -n <<<"$config_text" || die "$1 is not valid shell: write lines of name=value"
   if config_name=$(grep -m 1 -E '^[[:space:]]*(--|[A-Za-z_-]+[[:space:]]+=|[a-z_]+=[[:space:]]+[^#[:space:]])' <<<"$config_text"); then
     die "$1: write '$config_name' as name=value, with _ in the name and no spaces around the ="
   fi
-  while IFS= read -r config_name; do
-    [[ $config_name != *-* ]] || die "$1: write '$config_name' as name=value, with _ in the name"
+  while IFS='=' read -r config_name config_value; do
+    if [[ $config_name == *-* ]]; then  # a mistake, unless it starts a system, such as sdc-pitch=true/ubm/map
+      [[ $config_value == */* ]] && ! is_option "${config_name//-/_}" && continue
+      die "$1: write '$config_name' as name=value, with _ in the name"
+    fi
     is_option "$config_name" || [[ $config_text == *"\$$config_name"* || $config_text == *"\${$config_name"* ]] ||
       die "$1 sets $config_name, which is not an option (see --help)"
-    # A line such as sdc-pitch=true/ubm/map sets nothing: it is a system in a list.
-  done < <(sed -n '/^[[:space:]]*[a-z0-9_]*-[^[:space:]]*=[^[:space:]]*\//d
-    s/^[[:space:]]*\([A-Za-z_][A-Za-z0-9_-]*\)+\{0,1\}=.*/\1/p' <<<"$config_text")
+  done < <(sed -n 's/^[[:space:]]*\([A-Za-z_][A-Za-z0-9_-]*\)+\{0,1\}\(=[^[:space:]]*\).*/\1\2/p' <<<"$config_text")
   eval "$config_text"
 }
 
