@@ -59,8 +59,10 @@ def _calibration_errors(evidence: Mapping[str, list[_Evidence]]) -> dict[str, fl
     calibrations = [_calibrate(own[:fold] + own[fold + 1 :] for own in evidence.values()) for fold in range(folds)]
     errors = {}
     for name, own in evidence.items():
-        found = np.vstack([each.probabilities(*fold[:2]) for each, fold in zip(calibrations, own, strict=True)])
-        errors[name] = calibration_error(found.max(axis=1), found.argmax(axis=1) == _Evidence.joined(own).truth)
+        pairs = zip(calibrations, own, strict=True)
+        found = np.vstack([calibration.probabilities(fold.scores, fold.known) for calibration, fold in pairs])
+        truth = np.concatenate([fold.truth for fold in own])
+        errors[name] = calibration_error(found.max(axis=1), found.argmax(axis=1) == truth)
     return errors
 
 

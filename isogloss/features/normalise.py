@@ -10,7 +10,7 @@ _ROWS_PER_SUM = 4096
 
 
 def _means(values: Array) -> Array:
-    """Of the columns. A product is ten times faster than `mean` along this axis, and the blocks keep it as exact."""
+    """Of the columns. A product adds whole rows at once, and the blocks bound its rounding."""
     parts = (values[block] for block in blocks(len(values), _ROWS_PER_SUM))
     total = sum((np.ones(len(part), part.dtype) @ part).astype(np.float64) for part in parts)
     return np.asarray(total / len(values), values.dtype)
