@@ -4,7 +4,7 @@
 from argparse import Namespace
 from pathlib import Path
 
-from isogloss.experiment.options import add_kaldi, names
+from isogloss.experiment.options import add_detector, add_kaldi, names
 from isogloss.gender.encoded import Listener
 from isogloss.gender.tables import compute_features
 from isogloss.kaldi.data_dir import DataDir
@@ -18,6 +18,7 @@ program.option("seed", 0, "for the copies", minimum=0)
 program.option("whisper", "", "layers of Whisper to pool into whisper.scp, with commas between")
 program.option("exp", "", "the experiment that holds Whisper's weights")
 add_kaldi(program)
+add_detector(program)
 program.argument("data", "the data directory", type=Path)
 program.argument("directory", "where to write feats.scp, pitch.scp, vad.scp, envelopes.scp and copies.scp", type=Path)
 
@@ -32,6 +33,7 @@ def main(options: Namespace) -> None:
         options.seed,
         Listener(names(options.whisper), Path(options.exp)) if options.whisper else None,
         options.kaldi,
+        options.speech_detector,
     )
 
 

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from isogloss.arrays import Array
-from isogloss.audio import Audio
 from isogloss.errors import InputError
 from isogloss.features.bandwidth import bandwidth
 from isogloss.features.recording import SHIFT_SECONDS, Recording
@@ -16,7 +15,7 @@ from isogloss.fusion.calibration import Calibration, conditions
 from isogloss.fusion.selection import Fusion
 from isogloss.links.base import Role
 from isogloss.links.chain import Node, Tree, apply_family, families, open_front_ends
-from isogloss.model import NO_SPEECH_ANSWER, Answer, Model, describe
+from isogloss.model import Model, describe
 
 _NARROWEST_SHARE = 0.7  # of the training audio's bandwidth; a telephone's 3.4 kHz passes for 4
 
@@ -53,11 +52,8 @@ class AccentModel(Model):
         model._front_ends = open_front_ends(model.tree.with_role(Role.FRONT_END), directory)
         return model
 
-    def _judge(self, audio: Audio) -> Answer:
-        recording = Recording(audio.samples, self.sample_rate)
-        if not recording.has_speech:
-            return NO_SPEECH_ANSWER
-        reach = min(audio.original_rate / 2, bandwidth(audio.samples, audio.rate))
+    def _probabilities(self, recording: Recording, original_rate: int) -> Array:
+        reach = min(original_rate / 2, bandwidth(recording.samples, self.sample_rate))
         if reach < _NARROWEST_SHARE * self.bandwidth:
             raise InputError(
                 f"its sound ends at {reach:.0f} Hz, and the model needs a bandwidth of {self.bandwidth:.0f} Hz. "
@@ -67,7 +63,7 @@ class AccentModel(Model):
         reporting = (system.ancestor(Role.UBM).name for system in self.tree.ends if system.reports_novelty)
         novelty = np.reshape([outputs[name] for name in reporting], (-1, 1))
         known = conditions(np.array([recording.speech.sum() * SHIFT_SECONDS]), novelty)
-        return Answer.of(self.classes, self.calibration.probabilities(self.fusion(outputs, novelty), known)[0])
+        return self.calibration.probabilities(self.fusion(outputs, novelty), known)[0]
 
 
 def _run(family: list[Node], value: Any) -> Iterator[tuple[str, Array]]:

@@ -28,7 +28,7 @@ class Device:
         return self.xp.asarray(array, dtype=self.xp.float32, device=self.place, copy=True)
 
     def get(self, array: Any) -> Array:
-        return np.from_dlpack(array, device="cpu")
+        return np.asarray(array.cpu()) if hasattr(array, "cpu") else np.from_dlpack(array)
 
     def product(self, left: Any, right: Any, add_to: Any = None) -> Any:
         """`left @ right`, added in place to `add_to` if that is given."""

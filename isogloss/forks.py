@@ -19,13 +19,13 @@ def _work(function: Callable[[Item], Any], items: Sequence[Item], pipe: int, thr
     """It never returns, since the rest of the program and its clean-up belong to the parent."""
     try:
         os.environ[THREADS_VARIABLE] = str(threads)
-        with open(pipe, "w") as results:
+        with open(pipe, "w", closefd=False) as results:
             for item in items:
                 print(json.dumps(function(item)), file=results, flush=True)
     except (KeyboardInterrupt, BrokenPipeError, MemoryError):
         pass  # the parent has gone, or will say so
     except Exception:
-        traceback.print_exc()
+        os.write(pipe, f"!{json.dumps(traceback.format_exc())}\n".encode())
     finally:
         os._exit(0)
 
@@ -51,4 +51,6 @@ def forked_map(function: Callable[[Item], Any], items: Sequence[Item]) -> Iterat
         for place in range(len(items)):
             if not (line := streams[place % count].readline()).endswith("\n"):
                 raise InputError(f"a worker stopped, as happens when memory runs out: try {THREADS_VARIABLE}=1")
+            if line.startswith("!"):
+                raise RuntimeError(f"a worker failed:\n{json.loads(line[1:])}")
             yield json.loads(line)

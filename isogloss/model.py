@@ -5,14 +5,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from isogloss import __version__
 from isogloss.arrays import Array
-from isogloss.audio import Audio, audio_from_array, read_audio
+from isogloss.audio import Audio
 from isogloss.errors import InputError
+from isogloss.features.recording import Recording
 from isogloss.files import read_json, to_json
+from isogloss.given_audio import GivenAudio, given_audio
 from isogloss.installation import PACKAGE
+from isogloss.speech.screening import Screened
 
 FORMAT_VERSION = 1
 DESCRIPTION = "model.json"
@@ -42,21 +43,22 @@ class Model:
     sample_rate: int
     encoders: dict[str, Any]  # the pretrained ones that it listens through
 
-    def classify(self, audio: str | os.PathLike[str] | Array, rate: int | None = None) -> Answer:
-        """The class of a file, or in an array of samples at `rate` Hz. Raises `InputError` if it cannot be judged."""
-        if isinstance(audio, str | os.PathLike):
-            return self.answer(read_audio(Path(audio), self.sample_rate))
-        if rate is None:
-            raise InputError("an array needs its sample rate: classify(samples, rate=16000)")
-        return self.answer(audio_from_array(np.asarray(audio), rate, self.sample_rate))
+    def classify(self, audio: GivenAudio, rate: int | None = None) -> Answer:
+        """The class of one recording: a path, a file's bytes, an open file, or an array of samples at `rate` Hz.
+
+        Raises `InputError` if it cannot be judged.
+        """
+        return self.answer(given_audio(audio, rate, self.sample_rate))
 
     def answer(self, audio: Audio) -> Answer:
         """For audio that is already at the model's rate."""
         if not len(audio.samples):
             raise InputError("it holds no samples")
-        return self._judge(audio)
+        if not (recording := Screened(audio.samples, audio.rate).trimmed).has_speech:
+            return NO_SPEECH_ANSWER
+        return Answer.of(self.classes, self._probabilities(recording, audio.original_rate))
 
-    def _judge(self, audio: Audio) -> Answer:
+    def _probabilities(self, recording: Recording, original_rate: int) -> Array:
         raise NotImplementedError
 
 

@@ -32,6 +32,7 @@ systems=()  # a system to run in place of those configured; give it once for eac
 protocols=full  # how to train and test, such as "full other-words 10s"
 folds=3  # folds to deal the speakers into, if the corpus has none
 sample_rate=16000  # the rate to work at, unless some recording's is lower
+speech_detector=trained  # or sohn, the thesis's, which lets music and tones pass
 balanced=true  # flat priors, and balanced accuracy as the GA's fitness
 fusion_rule=vote  # vote, or score to sum the systems' scores
 ga_population=0  # 0 is the thesis's, for the number of systems

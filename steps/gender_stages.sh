@@ -27,6 +27,7 @@ folds=5  # folds to deal the speakers into, if the corpus has none
 sample_rate=16000  # the rate of the thesis's features, unless some recording's is lower
 kaldi_stages=  # the stages to run with Kaldi's binaries, such as 1,2,3,4
 whisper_folder=  # a folder of Whisper weights to use in place of a download
+speech_detector=trained  # or sohn, for the default classifier; the thesis's always have Sohn's
 clip_seconds=0  # use only this much from the start of each utterance; 0 is all
 centroids=16  # the thesis's codebook sizes, such as "2 4 8"; "" leaves its classifiers out
 components=4  # the sizes of its pitch GMMs, such as "4 8"

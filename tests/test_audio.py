@@ -1,4 +1,6 @@
+import io
 import shlex
+from pathlib import Path
 
 import av
 import numpy as np
@@ -7,9 +9,10 @@ import soundfile
 from helpers import shorten_sphere, speech, write_audio
 
 from isogloss import audio
-from isogloss.audio import audio_from_array, read_audio
+from isogloss.audio import read_audio
 from isogloss.errors import InputError
 from isogloss.features.bandwidth import bandwidth
+from isogloss.given_audio import audio_from_array, given_audio
 
 
 def likeness(found, wanted):
@@ -143,3 +146,48 @@ def test_arrays_in_their_usual_forms(form):
 def test_bandwidth_sees_through_upsampling():
     narrow = audio_from_array(speech(rate=8000), 8000, 16000).samples.round()
     assert bandwidth(narrow, 16000) < 4200 and bandwidth(speech().astype(np.float32), 16000) > 7000
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        lambda x: (x.astype(int) << 8).tolist(),
+        lambda x: x.astype(np.int32) << 16,
+        lambda x: x.astype(float),
+        lambda x: (x.astype(int) + 32768).astype(np.uint16),
+        lambda x: np.column_stack([x, -x.astype(int)]),
+        lambda x: np.stack([x] * 6),
+    ],
+)
+def test_arrays_at_any_scale(form):
+    np.testing.assert_array_equal(audio_from_array(form(speech()), 16000.0, 16000).samples.round(), speech())
+
+
+@pytest.mark.parametrize("form", [Path.read_bytes, lambda path: path.open("rb"), lambda p: io.BytesIO(p.read_bytes())])
+@pytest.mark.parametrize("name", ["a.wav", "a.mp3"])
+def test_a_file_may_be_given_as_bytes_or_open(tmp_path, form, name):
+    path = write_audio(tmp_path / name, speech())
+    np.testing.assert_array_equal(given_audio(form(path), None, 8000).samples, read_audio(path, 8000).samples)
+
+
+@pytest.mark.parametrize(
+    ("given", "rate", "message"),
+    [
+        (lambda: np.stack([speech(n)[:48000] for n in range(1, 5)]), 16000, "4 different clips"),
+        (lambda: [speech(n)[:48000] for n in (1, 2)], 16000, "2 different clips"),
+        (lambda: [speech(1), speech(2)], 16000, "should be one clip"),
+        (lambda: (16000, speech()), None, "should be one clip"),
+        (lambda: ["a.wav", "b.wav"], None, "should be one path"),
+        (lambda: None, None, "not NoneType"),
+        (speech, "16000", "whole number of Hz"),
+        (speech, 16, "outside 4000"),
+        (speech, None, "needs its sample rate"),
+        (lambda: speech().tobytes(), 16000, "frombuffer"),
+        (lambda: b"", None, "no bytes"),
+        (lambda: io.StringIO("text"), None, "in binary"),
+        (lambda: np.array([0.1, np.nan]), 16000, "not finite"),
+    ],
+)
+def test_what_is_not_one_recording_is_refused_with_its_cause(given, rate, message):
+    with pytest.raises(InputError, match=message):
+        given_audio(given(), rate, 16000)

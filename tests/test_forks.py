@@ -48,3 +48,8 @@ def test_classify_prints_the_same_on_any_number_of_cores(tmp_path):
     )
     assert (one.stdout, one.stderr) == (three.stdout, three.stderr)
     assert len(one.stdout.splitlines()) == 11 and "text.wav" in one.stderr
+
+
+def test_a_workers_own_error_is_not_blamed_on_memory():
+    code = "try: list(forked_map(lambda n: 1 / n, range(4)))\nexcept RuntimeError as error: print(error)"
+    assert "ZeroDivisionError" in program(code).stdout

@@ -12,7 +12,8 @@ import pytest
 from helpers import DEMO, ROOT, command, demo_rows, pairs, run, speech, table, write_audio, write_sheet
 
 import isogloss
-from isogloss.audio import audio_from_array, read_audio
+from isogloss.audio import read_audio
+from isogloss.given_audio import audio_from_array
 from isogloss.kaldi.tables import open_table
 from isogloss.links.base import Role
 

@@ -77,7 +77,7 @@ start_experiment() {
   done
   run_here "$1" ${tests[@]+"${tests[@]}"} --stage="${stage:--1}" --seed="$seed" --folds="$folds" \
     --kaldi-stages="$kaldi_stages" --whisper-folder="${whisper_folder:+$(absolute "$whisper_folder")}" \
-    --sample-rate="$sample_rate" "$exp" "${@:2}"
+    --sample-rate="$sample_rate" --speech-detector="${speech_detector:-trained}" "$exp" "${@:2}"
   remember_corpus
 }
 

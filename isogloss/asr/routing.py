@@ -10,13 +10,14 @@ import numpy as np
 from isogloss.arrays import Array
 from isogloss.audio import Audio
 from isogloss.errors import InputError
-from isogloss.features.recording import SHIFT_SECONDS, Recording
+from isogloss.features.recording import SHIFT_SECONDS
 from isogloss.files import copy_file, read_text, replaced_directory, write_text
 from isogloss.kaldi.data_dir import DataDir
 from isogloss.kaldi.text_tables import format_pairs
 from isogloss.kaldi.utterances import map_utterances
 from isogloss.model import NO_SPEECH_ANSWER, Answer, Model
 from isogloss.parallel import ordered_map, progress
+from isogloss.speech.screening import Screened
 
 log = logging.getLogger(__name__)
 
@@ -41,7 +42,7 @@ def _opening(data: DataDir, rate: int, seconds: float) -> tuple[Array, Array, in
         if isinstance(audio, InputError):
             log.warning("skipping %s (%s)", utterance, audio)
             continue
-        recording = Recording(audio.samples, rate)
+        recording = Screened(audio.samples, rate)
         parts.append(audio.samples)
         ends.append(start + np.flatnonzero(recording.speech) * recording.framing.shift + recording.framing.length)
         start, lowest = start + len(audio.samples), min(lowest, audio.original_rate)

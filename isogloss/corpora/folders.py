@@ -10,9 +10,28 @@ from isogloss.corpora.entries import Entry, check_size, label
 from isogloss.errors import InputError
 
 _AUDIO_NAME = re.compile(
-    r"[^.].*\.(wave?|flac|mp3|og[ga]|opus|m4a|mp4|aac|wma|webm|amr|3gp|aiff?|au|caf|sph|wv[12])",
-    re.IGNORECASE | re.DOTALL,
+    r"\.(wave?|flac|mp[234]|og[gav]|opus|m4[abv]|aac|wm[av]|webm|amr|awb|3g[p2]|aif[fc]?|au|caf|sph|wv[12]?|mov|mk[av]"
+    r"|avi|gsm|g72[239]|raw|pcm|ul|al|ulaw|alaw|sln|vox)",
+    re.IGNORECASE,
 )
+_OTHER_NAME = re.compile(
+    r"\.(txt|[ct]sv|phn|wrd|textgrid|json|ark|npy|pdf|png|jpe?g|docx|xlsx|zip|gz|tar)", re.IGNORECASE
+)
+
+
+def _is_audio(path: Path) -> bool:
+    """By its name if that is a usual one, so that a damaged recording is still named. Otherwise by its content."""
+    if _AUDIO_NAME.fullmatch(path.suffix):
+        return True
+    if _OTHER_NAME.fullmatch(path.suffix) or not path.is_file():
+        return False
+    with path.open("rb") as stream:
+        if not re.search(rb"[\0-\x08]", stream.read(4096)):  # text
+            return False
+        from isogloss.decoding.ffmpeg import has_sound
+
+        stream.seek(0)
+        return has_sound(stream)
 
 
 def audio_files(root: Path) -> Iterator[Path]:
@@ -28,7 +47,7 @@ def audio_files(root: Path) -> Iterator[Path]:
             continue
         seen.add(real)
         subfolders[:] = sorted(name for name in subfolders if not name.startswith(".") and name != "__MACOSX")
-        yield from (Path(folder, name) for name in sorted(names) if _AUDIO_NAME.fullmatch(name))
+        yield from filter(_is_audio, (Path(folder, name) for name in sorted(names) if not name.startswith(".")))
 
 
 def entries(root: Path) -> Iterator[Entry]:

@@ -20,6 +20,7 @@ from isogloss.kaldi.utterances import map_utterances
 from isogloss.links.base import Frames
 from isogloss.links.chain import Node, apply_families, open_front_ends
 from isogloss.links.front_ends import FrontEnd
+from isogloss.speech.screening import heard
 from isogloss.swap import front_ends as swap
 
 
@@ -43,7 +44,13 @@ def front_end(node: Node) -> FrontEnd:
 
 
 def compute_shard(
-    layout: Layout, shard: int, views: Sequence[str], front_ends: Sequence[str], lengths: bool, kaldi: bool
+    layout: Layout,
+    shard: int,
+    views: Sequence[str],
+    front_ends: Sequence[str],
+    lengths: bool,
+    kaldi: bool,
+    detector: str,
 ) -> None:
     """Decodes each recording once, for all views and front ends. `lengths` also writes how much speech each has."""
     nodes, rate = layout.tree(front_ends).ends, layout.rate()
@@ -51,11 +58,11 @@ def compute_shard(
     own = open_front_ends([node for node in nodes if node not in swapped], layout.root)
 
     def analysed(audio: Audio) -> list[tuple[str, int, Recording, dict[Node, Frames]]]:
-        whole = Recording(audio.samples, rate)
+        whole = heard(audio.samples, rate, detector)
         return [
             (view, number, piece, apply_families(own, piece))
             for view in (views if whole.has_speech else ())
-            for number, piece in enumerate(VIEWS[view](whole))
+            for number, piece in enumerate(VIEWS[view](whole if view == FULL else whole.trimmed))
             if piece.has_speech
         ]
 

@@ -12,6 +12,7 @@ from isogloss.experiment.votes import Experiment
 from isogloss.fusion.ballots import RULES
 from isogloss.fusion.selection import FusionSettings
 from isogloss.kaldi.options import Program
+from isogloss.speech.screening import DETECTORS
 
 
 def layout(text: str) -> Layout:
@@ -88,6 +89,7 @@ def add_start(program: Program, folds: int) -> None:
     program.option("kaldi-stages", "", "the stages that Kaldi's binaries run, with commas between")
     program.option("whisper-folder", "", "a folder of Whisper weights, in place of a download")
     program.option("device", "cpu", "where the large matrix products run")
+    add_detector(program)
     program.argument(
         "--test-corpus", "the path of a test corpus; give it once for each", action="append", default=[], metavar="PATH"
     )
@@ -99,9 +101,14 @@ def common_from(options: Namespace) -> dict[str, Any]:
         raise InputError(f"--kaldi-stages takes some of 1,2,3,4, not {options.kaldi_stages}: Kaldi has no other stage")
     return {
         **{name: getattr(options, name) for name in ("folds", "seed", "sample_rate", "whisper_folder", "device")},
+        "speech_detector": options.speech_detector,
         "test_corpora": options.test_corpus,
         "kaldi_stages": sorted(set(map(int, names(options.kaldi_stages)))),
     }
+
+
+def add_detector(program: Program) -> None:
+    program.option("speech-detector", "trained", "or sohn, which lets music and tones pass", choices=DETECTORS)
 
 
 def add_kaldi(program: Program) -> None:

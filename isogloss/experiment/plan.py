@@ -69,7 +69,8 @@ class Plan(Scope):
                 for node in group
                 for table in features.front_end(node).tables
             ]
-            options = [*option_words(views=views), *self.settings.swapped(1), *["--lengths=false"] * bool(encoder)]
+            options = option_words(views=views, speech_detector=self.settings.speech_detector, lengths=not encoder)
+            options += self.settings.swapped(1)
             jobs.append(
                 Job(
                     f"shard{shard}{encoder.replace('encoders/', '-')}",

@@ -27,6 +27,7 @@ class CommonSettings:
     kaldi_stages: list[int] = field(default_factory=list)
     whisper_folder: str = ""
     device: str = "cpu"
+    speech_detector: str = "sohn"
 
     def swapped(self, stage: int) -> list[str]:
         """The option that hands a stage's jobs to Kaldi, if they are to be."""

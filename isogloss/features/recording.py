@@ -24,11 +24,18 @@ def recipe_framing(rate: int) -> Framing:
 
 
 class Recording:
-    def __init__(self, samples: Array, rate: int, all_speech: bool = False) -> None:
+    def __init__(self, samples: Array, rate: int, all_speech: bool = False, spoken: Array | None = None) -> None:
+        """No frame is speech unless it is `spoken`, which is the trained detector's decision."""
         self.samples = samples
         self.framing = recipe_framing(rate)
         self.frames = self.framing.count(len(samples))
+        self.spoken = np.ones(self.frames, bool) if spoken is None else spoken
         self._all_speech = all_speech
+
+    @cached_property
+    def trimmed(self) -> "Recording":
+        """Without any long stretches that are known to hold no speech."""
+        return copy.copy(self)
 
     @cached_property
     def _held_spectra(self) -> list[Array]:
@@ -41,7 +48,14 @@ class Recording:
     def speech(self) -> Array:
         if self._all_speech or not self.frames:
             return np.ones(self.frames, bool)
-        return np.concatenate([detect_speech(power, self.framing.frequencies) for power in self._spectra()])
+        return self.spoken & np.concatenate(
+            [detect_speech(power, self.framing.frequencies) for power in self._spectra()]
+        )
+
+    def speech_at(self, seconds: Array) -> Array:
+        """The decisions of the frames whose middles are nearest."""
+        places = (seconds / SHIFT_SECONDS - 0.5).astype(int).clip(0, self.frames - 1)
+        return self.speech[places] if self.frames else np.zeros(len(seconds), bool)
 
     @cached_property
     def log_energy(self) -> Array:
@@ -50,7 +64,7 @@ class Recording:
     @cached_property
     def loud(self) -> Array:
         """Speech by Kaldi's rule, as its speaker recognition recipes set it."""
-        return loud_frames(self.log_energy, ENERGY_THRESHOLD, 0.5, 0, 0.6)
+        return self.spoken & loud_frames(self.log_energy, ENERGY_THRESHOLD, 0.5, 0, 0.6)
 
     @cached_property
     def pitch(self) -> Array:
@@ -68,9 +82,11 @@ class Recording:
     def has_speech(self) -> bool:
         return int(self.speech.sum()) >= FEWEST_SPEECH_FRAMES
 
+    def energies(self, bank: Array) -> Array:
+        return np.concatenate([bank[:0], *(power @ bank for power in self._spectra())])
+
     def mel(self, filters: int, low: float, high: float) -> Array:
-        bank = mel_bank(self.framing, filters, low, high)
-        energies = np.concatenate([power @ bank for power in self._spectra()])
+        energies = self.energies(mel_bank(self.framing, filters, low, high))
         # A floor 80 dB under the mean keeps digital silence from being an outlier, at any recording level.
         return energies + np.float32(1e-8) * energies.mean()
 
@@ -78,5 +94,6 @@ class Recording:
         return floored_log(self.mel(filters, low, high))
 
     def cut(self, first: int, last: int) -> "Recording":
-        """Frames `first` to `last` as a recording of their own, which owes nothing to the rest."""
-        return Recording(self.framing.samples_of(self.samples, slice(first, last + 1)), self.framing.rate)
+        """Frames `first` to `last` as a recording of their own, which owes the rest only its `spoken` frames."""
+        frames = slice(first, last + 1)
+        return Recording(self.framing.samples_of(self.samples, frames), self.framing.rate, spoken=self.spoken[frames])

@@ -22,7 +22,7 @@ def _smooth_gains(frequencies: Array, decibels: float, rng: np.random.Generator)
     )
 
 
-def _channel(samples: Array, rate: int, rng: np.random.Generator) -> Array:
+def through_channel(samples: Array, rate: int, rng: np.random.Generator) -> Array:
     size = 1 << (len(samples) + rate // 2).bit_length()
     frequencies = np.fft.rfftfreq(size, 1 / rate)
     spectrum = np.fft.rfft(samples, size)
@@ -44,7 +44,7 @@ def _channel(samples: Array, rate: int, rng: np.random.Generator) -> Array:
     return np.fft.irfft(spectrum)[: len(samples)].astype(np.float32)
 
 
-def _coded(samples: Array, rate: int, rng: np.random.Generator) -> Array:
+def through_codec(samples: Array, rate: int, rng: np.random.Generator) -> Array:
     container, subtype = _CODECS[rng.integers(len(_CODECS))]
     peak, file = 2 * abs(samples).max() + 1, io.BytesIO()
     soundfile.write(file, samples / peak, rate, subtype, format=container)
@@ -57,5 +57,5 @@ def varied(samples: Array, rate: int, rng: np.random.Generator) -> Array:
     """Another pitch with the same formants, a slightly other vocal tract, another channel, and sometimes a codec."""
     if rng.random() < 0.85:
         samples = repitched(samples, rate, rng.uniform(-_SEMITONES, _SEMITONES))
-    samples = _channel(resample(samples, rate * np.exp(rng.normal(0, 0.02)), rate), rate, rng)
-    return _coded(samples, rate, rng) if rng.random() < 0.35 else samples
+    samples = through_channel(resample(samples, rate * np.exp(rng.normal(0, 0.02)), rate), rate, rng)
+    return through_codec(samples, rate, rng) if rng.random() < 0.35 else samples

@@ -31,8 +31,8 @@ class Listener:
         self._nodes = whisper_nodes(layers)
         self._families = open_front_ends(self._nodes, root)
 
-    def __call__(self, samples: Array) -> Array:
-        frames = apply_families(self._families, Recording(samples, ENVELOPE_RATE))
+    def __call__(self, recording: Recording) -> Array:
+        frames = apply_families(self._families, recording)
         return Pooling().apply([frames[node] for node in self._nodes]).ravel()
 
 

@@ -13,13 +13,15 @@ from isogloss.arrays import Array
 from isogloss.audio import Audio
 from isogloss.backends.affine import transformed
 from isogloss.errors import InputError, some_of
+from isogloss.features.recording import Recording
 from isogloss.fusion.calibration import Calibration
 from isogloss.gender.network import Networks
 from isogloss.gender.voice import CLASSES, ENVELOPE_RATE, envelopes
 from isogloss.kaldi.data_dir import DataDir
 from isogloss.kaldi.model_files import read_matrix
 from isogloss.kaldi.utterances import map_utterances
-from isogloss.model import NO_SPEECH_ANSWER, Answer, Model, describe
+from isogloss.model import Model, describe
+from isogloss.speech.screening import Screened
 
 log = logging.getLogger(__name__)
 
@@ -38,7 +40,7 @@ class GenderModel(Model):
 
     def __post_init__(self) -> None:
         self.classes, self.sample_rate = list(CLASSES), ENVELOPE_RATE
-        self._listener: Callable[[Array], Array]
+        self._listener: Callable[[Recording], Array]
         self._matrix: Array
 
     def description(self) -> str:
@@ -60,25 +62,23 @@ class GenderModel(Model):
             )
         return model
 
-    def _scores(self, audio: Audio, frames: Array) -> Array:
-        scores = self.networks.scores(frames)
-        return scores + transformed(self._listener(audio.samples), self._matrix) if self.whisper else scores
+    def _scores(self, recording: Recording) -> tuple[Array, int]:
+        """With the number of frames that they rest on."""
+        scores = self.networks.scores(frames := envelopes(recording))
+        return scores + (transformed(self._listener(recording), self._matrix) if self.whisper else 0), len(frames)
 
-    def _judge(self, audio: Audio) -> Answer:
-        if not len(frames := envelopes(audio.samples, audio.rate)):
-            return NO_SPEECH_ANSWER
-        probabilities = self.calibration.probabilities(
-            self._scores(audio, frames)[None], conditions(np.array([len(frames)]))
-        )
-        return Answer.of(self.classes, probabilities[0])
+    def _probabilities(self, recording: Recording, original_rate: int) -> Array:
+        scores, frames = self._scores(recording)
+        return self.calibration.probabilities(scores[None], conditions(np.array([frames])))[0]
 
     def speakers(self, data: DataDir, require_all: bool = True) -> dict[str, str]:
         """Each speaker's gender, from the voiced frames of all their utterances."""
 
         def summed(audio: Audio) -> Array:
-            if not len(frames := envelopes(audio.samples, audio.rate)):
+            if not (recording := Screened(audio.samples, audio.rate).trimmed).has_speech:
                 raise InputError("it has no speech")
-            return len(frames) * self._scores(audio, frames)
+            scores, frames = self._scores(recording)
+            return frames * scores
 
         totals: dict[str, list[Array]] = defaultdict(list)
         for utterance, result in map_utterances(data.subset(data.utt2spk), summed, self.sample_rate):

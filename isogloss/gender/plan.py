@@ -51,6 +51,7 @@ class GenderPlan(GenderExperiment):
             options = option_words(
                 sample_rate=self.rate, clip_seconds=settings.clip_seconds, copies=copies, seed=settings.seed
             )
+            options += option_words(speech_detector=settings.speech_detector)
             options += settings.swapped(1) + (
                 option_words(whisper=settings.whisper, exp=self.layout.root) if nodes else []
             )

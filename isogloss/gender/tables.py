@@ -35,6 +35,7 @@ from isogloss.kaldi.text_tables import format_pairs, read_pairs
 from isogloss.kaldi.utterances import map_utterances
 from isogloss.links.chain import Tree
 from isogloss.models.ubm_training import quiet_training, sample_frames
+from isogloss.speech.screening import heard
 from isogloss.swap import front_ends as swap
 from isogloss.swap.binaries import fills_in
 
@@ -42,11 +43,18 @@ THESIS_TABLES = ("feats", "pitch", "vad")
 TABLES = (*THESIS_TABLES, "envelopes", "copies")
 NETWORKS = "networks"
 _MOST_THESIS_FRAMES = 100_000  # of each gender
-_COPIED_SECONDS = 10
+_COPIED_FRAMES = 666  # ten seconds
 
 
 def clipped(audio: Audio, seconds: float, rate: int) -> Array:
     return resample(audio.samples[: round(seconds * audio.rate) or None], audio.rate, rate)
+
+
+def _varied_copy(original: Recording, rng: np.random.Generator) -> Recording:
+    """A copy may be a little longer or shorter, and its speech lies where the original's does."""
+    copy = Recording(varied(original.samples, ENVELOPE_RATE, rng), ENVELOPE_RATE)
+    copy.spoken = original.spoken[np.arange(copy.frames) * original.frames // max(1, copy.frames)]
+    return copy
 
 
 def copied_utterance(key: str) -> str:
@@ -66,26 +74,29 @@ def compute_features(
     seed: int,
     listener: Listener | None,
     kaldi: bool,
+    detector: str,
 ) -> None:
     """An utterance that is unreadable or has no voiced speech is left out here, and named when shards are joined."""
 
     def analysed(audio: Audio) -> tuple[Recording, dict[tuple[str, str], Array]]:
         """The entries by table, and by what their keys add to the utterance's name."""
-        narrow, wide = (clipped(audio, clip_seconds, each) for each in (ENVELOPE_RATE, rate))
-        if not len(own := envelopes(narrow, ENVELOPE_RATE)):
+        wide = clipped(audio, clip_seconds, rate)
+        spoken = heard(clipped(audio, clip_seconds, ENVELOPE_RATE), ENVELOPE_RATE, detector).trimmed
+        if not len(own := envelopes(spoken)):
             raise InputError("no speech")
         entries = {(name, ""): values for name, values in zip(THESIS_TABLES, thesis_features(wide, rate), strict=True)}
         if not entries["vad", ""].any():
             raise InputError("no voiced speech")
-        entries["envelopes", ""], heard = own, {"": narrow}
-        rng = np.random.default_rng([seed, zlib.crc32(narrow.data)])  # the same copies in any shard
-        size = min(len(narrow), _COPIED_SECONDS * ENVELOPE_RATE)
+        entries["envelopes", ""], versions = own, {"": spoken}
+        rng = np.random.default_rng([seed, zlib.crc32(spoken.samples.data)])  # the same copies in any shard
+        size = min(spoken.frames, _COPIED_FRAMES)
         for suffix in (f"-copy{number + 1}" for number in range(copies)):
-            copy = varied(narrow[rng.integers(len(narrow) - size + 1) :][:size], ENVELOPE_RATE, rng)
-            if len(frames := envelopes(copy, ENVELOPE_RATE)):
-                entries["copies", suffix], heard[suffix] = frames, copy
+            first = rng.integers(spoken.frames - size + 1)
+            copy = _varied_copy(spoken.cut(first, first + size - 1), rng)
+            if len(frames := envelopes(copy)):
+                entries["copies", suffix], versions[suffix] = frames, copy
         if listener:
-            entries |= {(WHISPER, suffix): listener(samples) for suffix, samples in heard.items()}
+            entries |= {(WHISPER, suffix): listener(version) for suffix, version in versions.items()}
         return Recording(wide, rate, all_speech=True), entries
 
     cepstra = Tree([THESIS_CEPSTRA] * kaldi, rate).ends

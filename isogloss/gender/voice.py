@@ -3,7 +3,6 @@
 import numpy as np
 
 from isogloss.arrays import Array
-from isogloss.audio import resample
 from isogloss.features.mfcc import dct_matrix
 from isogloss.features.pitch import periodicity, track_pitch
 from isogloss.features.recording import Recording
@@ -32,9 +31,8 @@ def voiced_with_pitch(cepstra: Array, pitch: Array, voiced: Array) -> Array:
     return np.column_stack([cepstra, pitch[:, 1]])[(voiced != 0) & (pitch[:, 1] > 0)]
 
 
-def envelopes(samples: Array, rate: int) -> Array:
+def envelopes(recording: Recording) -> Array:
     """The voiced frames' log mel energies in the band that every channel has. No rows if there is no speech."""
-    recording = Recording(resample(samples, rate, ENVELOPE_RATE), ENVELOPE_RATE)
     if not recording.has_speech:
         return np.zeros((0, _ENVELOPE_FILTERS), np.float32)
     voiced = recording.speech & (periodicity(recording.samples, recording.framing) > _VOICED_CORRELATION)

@@ -7,10 +7,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from isogloss.arrays import Array
 from isogloss.errors import InputError
 from isogloss.extras import require_extra
-from isogloss.features.recording import SHIFT_SECONDS, Recording
+from isogloss.features.recording import Recording
 from isogloss.links.base import Frames, Link
 from isogloss.links.front_ends import FrontEnd, usual_top
 from isogloss.whisper.weights import DEPTHS, OWN, encoder_folder
@@ -60,9 +59,6 @@ class Whisper(FrontEnd):
     @classmethod
     def apply_family(cls, links: Sequence[Self], value: Recording) -> list[Frames]:
         """Only the frames in speech are kept."""
-
-        def is_speech(seconds: Array) -> Array:
-            return value.speech[(seconds / SHIFT_SECONDS - 0.5).astype(int).clip(0, value.frames - 1)]
-
-        layers = links[0].encoder.frames(value.samples, value.framing.rate, links[0].stride, is_speech)
+        spoken = value.trimmed
+        layers = links[0].encoder.frames(spoken.samples, spoken.framing.rate, links[0].stride, spoken.speech_at)
         return [Frames(layers[link.layer], np.ones(len(layers[link.layer]), bool)) for link in links]

@@ -83,7 +83,9 @@ def _frames(audio: KaldiAudio, link: FrontEnd, recordings: Sequence[Recording]) 
     if link.vad == "energy":
         audio.features("mfcc", link.filters, link.top, "--num-ceps=1")
         loud = audio.then("compute-vad", f"--vad-energy-threshold={ENERGY_THRESHOLD}")
-        recordings = [each.with_speech(decisions != 0) for each, decisions in zip(recordings, loud, strict=True)]
+        recordings = [
+            each.with_speech(each.spoken & (decisions != 0)) for each, decisions in zip(recordings, loud, strict=True)
+        ]
     speech = [each.speech for each in recordings]
     if isinstance(link, StanfordFrontEnd):
         sets = []

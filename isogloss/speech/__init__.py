@@ -1,0 +1,1 @@
+"""The trained detector that tells speech from music, tones and noise."""
