@@ -71,7 +71,7 @@ def _with_sounds(clips: Sequence[Array], sounds: Sequence[Array], place: str) ->
     """Beside the voice the sound is from 10 dB softer to 10 dB louder. Under it, it is 15 dB softer."""
     rng = np.random.default_rng(0)
     for clip in clips:
-        sound = _ten_seconds(sounds[rng.integers(len(sounds))], rng)
+        sound = _ten_seconds(sounds[int(rng.integers(len(sounds)))], rng)
         sound = sound * _level(clip) / _level(sound) * 10 ** ((-15 if place == "under" else rng.uniform(-10, 10)) / 20)
         if place == "under":
             yield clip + np.resize(sound, len(clip))

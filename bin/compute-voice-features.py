@@ -13,6 +13,7 @@ from isogloss.kaldi.options import Program
 program = Program(__doc__)
 program.option("sample-rate", 16000, "the rate to compute MFCC and pitch at", minimum=8000)
 program.option("clip-seconds", 0.0, "how much of each utterance to use; 0 is all", minimum=0)
+program.option("band", "", "the edges to filter the audio to, in Hz, with a comma between")
 program.option("copies", 0, "varied copies of each utterance", minimum=0)
 program.option("seed", 0, "for the copies", minimum=0)
 program.option("whisper", "", "layers of Whisper to pool into whisper.scp, with commas between")
@@ -34,6 +35,7 @@ def main(options: Namespace) -> None:
         Listener(names(options.whisper), Path(options.exp)) if options.whisper else None,
         options.kaldi,
         options.speech_detector,
+        list(map(float, names(options.band))),
     )
 
 

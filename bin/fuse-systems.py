@@ -13,7 +13,7 @@ add_protocols(program)
 
 
 def main(options: Namespace) -> None:
-    evaluate(experiment_from(options), protocols_from(options), options.seed)
+    evaluate(experiment_from(options), protocols_from(options))
 
 
 if __name__ == "__main__":

@@ -23,7 +23,7 @@ program.argument("systems", "the systems, each a chain of links", nargs="*")
 def main(options: Namespace) -> None:
     settings = Settings(
         **common_from(options),
-        systems=options.systems,
+        systems=" ".join(options.systems).split(),
         protocols=names(options.protocols),
         balanced=options.balanced,
         keep_extractors=options.keep_extractors,

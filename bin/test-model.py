@@ -10,13 +10,12 @@ from isogloss.kaldi.options import Program
 
 program = Program(__doc__)
 program.option("name", "test", "the protocol to name in the results")
-program.option("seed", 0, "for the interval", minimum=0)
 program.argument("model", "the model directory")
 program.argument("test", "the test corpus's folder in the experiment, such as exp/test/1", type=layout)
 
 
 def main(options: Namespace) -> None:
-    measure_model(isogloss.load(options.model), options.test, options.name, options.seed)
+    measure_model(isogloss.load(options.model), options.test, options.name)
 
 
 if __name__ == "__main__":

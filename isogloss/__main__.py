@@ -3,10 +3,10 @@
 import sys
 
 from isogloss import __version__
-from isogloss.commands import classify, new
+from isogloss.commands import classify, new, upgrade
 from isogloss.kaldi.options import run_guarded
 
-COMMANDS = {"new": new, "classify": classify}
+COMMANDS = {"new": new, "classify": classify, "upgrade": upgrade}
 
 
 def _dispatch() -> int | None:

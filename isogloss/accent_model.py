@@ -28,13 +28,14 @@ class AccentModel(Model):
     fusion: Fusion
     calibration: Calibration
     encoders: dict[str, dict[str, Any]] = field(default_factory=dict)  # each pretrained one's source and revision
+    band: list[float] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self.tree = Tree(self.fusion.members, self.sample_rate)
         self._front_ends: list[list[Node]] = []
 
-    def description(self) -> str:
-        return describe("accent", asdict(self))
+    def describe(self, directory: Path) -> None:
+        describe(directory, "accent", asdict(self))
 
     @classmethod
     def from_stored(cls, directory: Path, stored: dict[str, Any]) -> "AccentModel":
@@ -46,20 +47,24 @@ class AccentModel(Model):
             fusion,
             calibration,
             stored.get("encoders", {}),
+            stored.get("band", []),
         )
         for node in model.tree.nodes.values():
             node.link.load(directory / node.name)
         model._front_ends = open_front_ends(model.tree.with_role(Role.FRONT_END), directory)
         return model
 
-    def _probabilities(self, recording: Recording, original_rate: int) -> Array:
+    def outputs(self, recording: Recording) -> dict[str, Array]:
+        return dict(found for family in self._front_ends for found in _run(family, recording))
+
+    def probabilities(self, recording: Recording, original_rate: int) -> Array:
         reach = min(original_rate / 2, bandwidth(recording.samples, self.sample_rate))
         if reach < _NARROWEST_SHARE * self.bandwidth:
             raise InputError(
                 f"its sound ends at {reach:.0f} Hz, and the model needs a bandwidth of {self.bandwidth:.0f} Hz. "
                 "For telephone speech, train a model with --sample-rate 8000"
             )
-        outputs = dict(found for family in self._front_ends for found in _run(family, recording))
+        outputs = self.outputs(recording)
         reporting = (system.ancestor(Role.UBM).name for system in self.tree.ends if system.reports_novelty)
         novelty = np.reshape([outputs[name] for name in reporting], (-1, 1))
         known = conditions(np.array([recording.speech.sum() * SHIFT_SECONDS]), novelty)

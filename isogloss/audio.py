@@ -5,7 +5,7 @@ import logging
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import BinaryIO
 
@@ -30,6 +30,7 @@ class Audio:
     samples: Array
     rate: int
     original_rate: int
+    codec: str = ""
 
     @property
     def seconds(self) -> float:
@@ -131,7 +132,7 @@ def read_audio(location: str | Path | io.BytesIO, rate: int | None = None, chann
         audio = audio_from_blocks(counted(), decoding.rate, rate or decoding.rate, channel)
         if fault := decoding.fault or CUT_SHORT * (found < decoding.promised):
             log.warning("%s %s: using the %.2f s that it holds", name, fault, audio.seconds)
-        return audio
+        return replace(audio, codec=decoding.codec)
 
     try:
         with ExitStack() as stack:

@@ -33,20 +33,6 @@ def atomic_output(path: str | Path) -> Iterator[BinaryIO]:
         partial.unlink(missing_ok=True)
 
 
-@contextmanager
-def replaced_directory(path: Path) -> Iterator[Path]:
-    """A folder built beside its place and then renamed, so that the place never holds a mix of old and new."""
-    partial, old = path.with_name(f".{path.name}.partial"), path.with_name(f".{path.name}.old")
-    for leftover in (partial, old):
-        shutil.rmtree(leftover, ignore_errors=True)
-    partial.mkdir()
-    yield partial
-    if path.exists():
-        path.rename(old)
-    partial.rename(path)
-    shutil.rmtree(old, ignore_errors=True)
-
-
 def copy_file(source: Path, target: Path) -> None:
     with source.open("rb") as original, atomic_output(target) as stream:
         shutil.copyfileobj(original, stream)

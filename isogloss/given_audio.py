@@ -71,7 +71,7 @@ def audio_from_array(given: Any, original_rate: Any, rate: int) -> Audio:
         raise InputError(f"the sample rate should be a whole number of Hz, such as 16000, not {original_rate!r}")
     channels, (centre, scale) = _by_channels(samples), _full_scale(samples)
     parts = ((channels[block].astype(np.float32) - centre) / scale for block in blocks(len(channels), _BLOCK))
-    return audio_from_blocks(parts, round(original_rate), rate)
+    return audio_from_blocks(parts, int(float(original_rate)), rate)
 
 
 def given_audio(given: GivenAudio, original_rate: int | None, rate: int) -> Audio:

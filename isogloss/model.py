@@ -9,13 +9,15 @@ from isogloss import __version__
 from isogloss.arrays import Array
 from isogloss.audio import Audio
 from isogloss.errors import InputError
+from isogloss.features.bandwidth import within_band
 from isogloss.features.recording import Recording
-from isogloss.files import read_json, to_json
+from isogloss.files import read_json, to_json, write_text
 from isogloss.given_audio import GivenAudio, given_audio
 from isogloss.installation import PACKAGE
-from isogloss.speech.screening import Screened
+from isogloss.own_files import checksum, checksums
+from isogloss.speech.screening import heard
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # 1 had neither checksums nor a band
 DESCRIPTION = "model.json"
 SHIPPED = {"gender": PACKAGE / "gender" / "librispeech"}
 
@@ -42,6 +44,7 @@ class Model:
     classes: list[str]
     sample_rate: int
     encoders: dict[str, Any]  # the pretrained ones that it listens through
+    band: list[float]  # the edges that audio is filtered to, if any
 
     def classify(self, audio: GivenAudio, rate: int | None = None) -> Answer:
         """The class of one recording: a path, a file's bytes, an open file, or an array of samples at `rate` Hz.
@@ -54,16 +57,32 @@ class Model:
         """For audio that is already at the model's rate."""
         if not len(audio.samples):
             raise InputError("it holds no samples")
-        if not (recording := Screened(audio.samples, audio.rate).trimmed).has_speech:
+        if not (recording := self.hear(audio)).has_speech:
             return NO_SPEECH_ANSWER
-        return Answer.of(self.classes, self._probabilities(recording, audio.original_rate))
+        return Answer.of(self.classes, self.probabilities(recording, audio.original_rate))
 
-    def _probabilities(self, recording: Recording, original_rate: int) -> Array:
+    def hear(self, audio: Audio, detector: str = "trained") -> Recording:
+        return heard(within_band(audio.samples, audio.rate, self.band), audio.rate, detector).trimmed
+
+    def probabilities(self, recording: Recording, original_rate: int) -> Array:
         raise NotImplementedError
 
 
-def describe(task: str, content: dict[str, Any]) -> str:
-    return to_json({"format_version": FORMAT_VERSION, "written_by": f"isogloss {__version__}", "task": task, **content})
+def describe(directory: Path, task: str, content: dict[str, Any]) -> None:
+    """Writes the description, once the model's other files are in the directory."""
+    about = {"format_version": FORMAT_VERSION, "written_by": f"isogloss {__version__}", "task": task}
+    write_text(directory / DESCRIPTION, to_json({**about, **content, "checksums": checksums(directory)}))
+
+
+def _verify(directory: Path, stored: dict[str, Any]) -> None:
+    if stored["format_version"] not in range(1, FORMAT_VERSION + 1):
+        raise InputError(
+            f"{directory} has format version {stored['format_version']}, "
+            f"and this release reads up to {FORMAT_VERSION}: upgrade isogloss"
+        )
+    for name, wanted in stored["checksums"].items() if stored["format_version"] > 1 else ():
+        if not (directory / name).is_file() or checksum(directory / name) != wanted:
+            raise InputError(f"{directory / name} is missing or damaged: copy the whole model again")
 
 
 def load(name: str | os.PathLike[str]) -> Model:
@@ -76,11 +95,7 @@ def load(name: str | os.PathLike[str]) -> Model:
         )
     stored = read_json(path)
     try:
-        if stored["format_version"] != FORMAT_VERSION:
-            raise InputError(
-                f"{directory} has format version {stored['format_version']}, "
-                f"and this release reads {FORMAT_VERSION}: upgrade isogloss"
-            )
+        _verify(directory, stored)
         if stored["task"] == "gender":
             from isogloss.gender.model import GenderModel
 

@@ -17,6 +17,7 @@ from isogloss.audio import FULL_SCALE, read_audio
 
 ROOT = Path(__file__).resolve().parent.parent
 DEMO = ROOT / "egs/demo/corpus"
+SHARED = ROOT.parent / "shared/data"
 SMALL = ["--systems", "sdc-13-20/ubm-16-1/ivector-8/lnorm/rlda/ldc", "--protocols", "full", "--ga-resamples", "0"]
 ENVIRONMENT = os.environ | {
     "ISOGLOSS_PYTHON": sys.executable,
@@ -76,6 +77,14 @@ def demo_rows(accents=("american", "caribbean", "scottish"), speakers=6):
         for accent in accents
         for place, row in enumerate([row for row in rows if row["accent"] == accent][:speakers])
     ]
+
+
+def real_clips(corpus, count):
+    """One clip each of some speakers, as rows of a sheet."""
+    need((SHARED / corpus).is_dir(), f"this needs real speech, in {SHARED / corpus}")
+    with (SHARED / corpus / "labels.csv").open(encoding="utf-8") as sheet:
+        rows = {row["speaker"]: row | {"path": str(SHARED / corpus / row["path"])} for row in csv.DictReader(sheet)}
+    return list(rows.values())[:: len(rows) // count][:count]
 
 
 def write_sheet(path, rows):

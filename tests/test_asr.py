@@ -23,7 +23,7 @@ class ByLength(Model):
     def __init__(self):
         self.classes = ["../long $(x)", "short"]
 
-    def _judge(self, audio):
+    def answer(self, audio):
         seconds = Recording(audio.samples, audio.rate).speech.sum() * SHIFT_SECONDS
         return Answer(self.classes[int(seconds < 4)], 0.9 if seconds > 1.5 else 0.2, {"seconds": seconds})
 
@@ -83,9 +83,12 @@ def test_parts_are_whole_data_directories_and_decode_with_their_own_models(data,
 
 def test_words_and_intervals():
     assert spoken_words("Don\N{RIGHT SINGLE QUOTATION MARK}t [cough] go,  'Bob'-BOB!") == "don't go bob bob"
-    errors, words = np.array([0, 0, 10, 10]), np.full(4, 10)
-    assert rate_with_interval(errors, words, np.array(list("aabb")), 0) == (50, 0, 100)
-    assert rate_with_interval(errors, words, np.array(list("abab")), 0) == (50, 50, 50)
+    rng, words = np.random.default_rng(0), np.full(12, 60)
+    speakers = np.arange(12) // 2
+    found = [rate_with_interval(rng.binomial(words, rng.beta(4, 6, 6)[speakers]), words, speakers) for _ in range(1000)]
+    assert 0.93 <= np.mean([low <= 40 <= high for _, low, high in found]) < 0.98
+    rate, low, high = rate_with_interval(words // 2, words, speakers)
+    assert low < rate == 50 < high
 
 
 def test_abi1_transcripts_on_a_generated_tree(tmp_path):

@@ -1,11 +1,14 @@
 """Sheets, data directories and folders as people make them. The named corpora are generated trees in their layouts."""
 
+import datetime
 import os
 import shutil
 import unicodedata
+from collections import Counter
 
+import openpyxl
 import pytest
-from helpers import run
+from helpers import ROOT, pairs, run
 
 from isogloss.corpora import entries, listing
 from isogloss.corpora.listing import list_corpus
@@ -14,6 +17,7 @@ from isogloss.evaluation.folds import check_class_sizes
 from isogloss.kaldi.data_dir import DataDir, faults
 
 CLEAN = "path,speaker,accent,gender,fold\na/1.wav,ann,uk,f,1\na/2.wav,ann,uk,f,1\na/é.wav,bob,usa,m,2\n"
+TURNS = "path,speaker,accent,start,end,channel\na/1.wav,ann,uk,1.5,62,left\na/1.wav,bob,usa,3723.25,,right\n"
 
 
 def touch(root, *names):
@@ -57,6 +61,8 @@ def test_a_clean_sheet(tmp_path):
         unicodedata.normalize("NFD", CLEAN),
         CLEAN.replace("ann", "\uff41\uff4e\uff4e", 1).replace("m,2", "m,2e+00"),
         CLEAN + CLEAN,
+        CLEAN.replace("path,speaker,accent,gender,fold", "filename,Speaker ID,Dialect,sex,split"),
+        CLEAN.replace("path,speaker,accent", "File name,speaker,label"),
         "\n".join(CLEAN.splitlines()[:1] + CLEAN.splitlines()[:0:-1]),
     ],
 )
@@ -79,6 +85,15 @@ def test_a_sheet_as_people_save_it(tmp_path, text):
         (CLEAN.replace("uk", "irish", 1), "more than one accent: ann"),
         (CLEAN.replace("m,2", "m,"), "no fold.*bob"),
         (CLEAN.replace("ann", "Ann", 1), "case or punctuation: Ann and ann"),
+        (CLEAN.replace("ann", "7").replace("bob", "007"), "leading zeros.*007 and 7"),
+        (CLEAN.replace("ann", "s7").replace("bob", "s07"), "s07 and s7"),
+        (CLEAN.replace("usa", "NA"), "line 4: it has no accent, since 'NA' is read as a missing value"),
+        (CLEAN.replace("bob", "NaN"), "line 4: it has no speaker"),
+        (TURNS.replace("1.5,62", "62,1.5"), "line 2: it runs from 62 to 1.5 s"),
+        (TURNS.replace("62", "1:75"), "line 2: '1:75' is not a time"),
+        (TURNS.replace("62", "-62"), "is not a time"),
+        (TURNS.replace("left", "1").replace("right", "1"), "write left or right"),
+        (TURNS.replace("left", "telephone"), "'telephone' is not a channel"),
         (CLEAN.replace("ann", "ann.", 1), "ann and ann."),
         (CLEAN.replace("usa", "#N/A"), "line 4: it has no accent"),
         (CLEAN.replace("a/é.wav", "a/1.wav"), "same recording is listed twice"),
@@ -256,3 +271,58 @@ def test_the_archive_as_its_public_copies_are(tmp_path):
     )
     data = list_corpus(tmp_path)
     assert data.classes() == ["dutch", "uk"] and len(data.spk2gender) == 40
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        TURNS,
+        TURNS.replace("1.5,62", "0:01.5,1:02").replace("3723.25", "1:02:03.25"),
+        TURNS.replace(",", ";").replace("1.5", "1,5").replace("3723.25", "01:02:03,250"),
+        TURNS.replace("left", "0").replace("right", "1"),
+        TURNS.replace("left", "1").replace("right", "2.0"),
+        TURNS.replace("left", "A").replace("right", "B").replace("start,end", "Start (s),End time"),
+        TURNS.replace("end", "duration").replace("62", "60.5"),
+    ],
+)
+def test_turns_become_segments(tmp_path, text):
+    data = from_sheet(tmp_path, text)
+    assert data.wav == {"1": f"{tmp_path}/a/1.wav"}
+    assert {data.utt2spk[key]: line for key, line in data.segments.items()} == {
+        "ann": "1 1.5 62 0",
+        "bob": "1 3723.25 -1 1",
+    }
+
+
+def test_a_workbook_gives_what_its_csv_does(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["Notes on the interviews"])
+    rows = [
+        ["My speakers"],
+        ["File", "Speaker", "Dialect", "Start", "End", "Channel"],
+        ["a/1.wav", 7, "uk", 1.5, datetime.time(0, 1, 2), 1],
+        ["a/1.wav", "bob", "usa", datetime.timedelta(seconds=3723.25), None, 2],
+    ]
+    list(map(book.create_sheet("turns").append, rows))
+    book.save(tmp_path / "turns.xlsx")
+    assert from_sheet(tmp_path, TURNS.replace(",ann", ",7")) == list_corpus(tmp_path / "turns.xlsx")
+    (tmp_path / "turns.xlsx").write_text(CLEAN)
+    with pytest.raises(InputError, match="as a workbook"):
+        list_corpus(tmp_path / "turns.xlsx")
+
+
+def test_a_second_tag_does_not_split_a_class_of_common_voice(tmp_path):
+    india = "India and South Asia (India, Pakistan, Sri Lanka)"
+    answers = ["United States English"] * 15 + ["United States English,Midwestern", "Texan|United States English"] * 5
+    answers += (
+        ["England English"] * 21 + [india] * 19 + [f"{india},Tamil", "England English,United States English", "Manx"]
+    )
+    rows = [f"speaker{number}\t{number}.mp3\t{answer}" for number, answer in enumerate(answers)]
+    (tmp_path / "validated.tsv").write_text("\n".join(["client_id\tpath\taccents", *rows]))
+    said = run(ROOT / "local/prepare_common_voice.py", tmp_path, tmp_path / "all").stderr
+    sizes = Counter(pairs(tmp_path / "all/utt2lang").values())
+    assert sizes == {"united_states_english": 25, "england_english": 21, india.lower().replace(" ", "_"): 20}
+    assert "manx (1)" in said and "1 speakers who gave rival accents" in said
+    for classes in (f"{india}, England English", f"england_english,{india.lower().replace(' ', '_')}"):
+        run(ROOT / "local/prepare_common_voice.py", f"--classes={classes}", tmp_path, tmp_path / "two")
+        assert len(pairs(tmp_path / "two/utt2lang")) == 41

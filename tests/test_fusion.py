@@ -16,11 +16,12 @@ from sklearn.metrics import balanced_accuracy_score
 
 from isogloss.errors import InputError
 from isogloss.evaluation.folds import deal, rotations
-from isogloss.evaluation.metrics import accuracy_weights, balanced_accuracy, calibration_error, speaker_interval
+from isogloss.evaluation.metrics import accuracy_weights, calibration_error
 from isogloss.fusion.ballots import Fitness, cast, fused, score_scales
 from isogloss.fusion.calibration import Calibration
 from isogloss.fusion.genetic import evolve, universal_sample
 from isogloss.fusion.selection import Chooser, Fusion, FusionSettings
+from isogloss.kaldi.data_dir import DataDir
 
 
 def panel(skills, seed=0, count=200, classes=4):
@@ -113,18 +114,6 @@ def test_a_seed_gives_one_selection_under_any_hash_seed():
     assert len({run(sys.executable, "-c", script, env={"PYTHONHASHSEED": seed}).stdout for seed in "12"}) == 1
 
 
-def test_the_interval_is_over_speakers_not_utterances():
-    rng = np.random.default_rng(0)
-    truth, correct = np.arange(400) % 4, rng.random((1, 400)) < 0.7
-    low, high = speaker_interval(correct, truth, np.arange(400), 0)
-    assert (
-        high - low == pytest.approx(2 * 196 * np.sqrt(0.21 / 400), rel=0.15)
-        and low < balanced_accuracy(correct, truth) < high
-    )
-    repeated = speaker_interval(correct.repeat(5, axis=1), truth.repeat(5), np.arange(400).repeat(5), 0)
-    np.testing.assert_allclose(repeated, (low, high))
-
-
 def test_calibration_learns_how_confidence_depends_on_the_conditions():
     rng = np.random.default_rng(0)
     scores, known = rng.normal(size=(20_000, 5)), rng.uniform(-1, 1, (20_000, 2))
@@ -149,7 +138,7 @@ def test_no_model_that_serves_a_fold_has_trained_on_it(folds, seed):
     for label in "abc":
         sizes = Counter(fold for speaker, fold in dealt.items() if labels[speaker] == label).values()
         assert len(sizes) == folds and max(sizes) - min(sizes) <= 1
-    found = rotations(dealt, labels, seed)
+    found = rotations(DataDir(utt2spk={name: name for name in labels}, utt2lang=labels, spk2fold=dealt), seed)
     assert sorted(speaker for rotation in found for speaker in rotation.test.speakers) == sorted(labels)
     for rotation in found:
         assert sorted(speaker for poll in rotation.inner for speaker in poll.speakers) == sorted(
@@ -165,7 +154,7 @@ def test_no_model_that_serves_a_fold_has_trained_on_it(folds, seed):
 
 def test_one_fold_is_refused():
     with pytest.raises(InputError, match="2 to 20 folds"):
-        rotations({"a": "1", "b": "1"}, {"a": "x", "b": "y"}, 0)
+        rotations(DataDir(spk2fold={"a": "1", "b": "1"}), 0)
 
 
 def test_familiar_speech_has_members_of_its_own_which_survive_storing():

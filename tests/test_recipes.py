@@ -145,7 +145,7 @@ def test_bad_files_are_named_and_counted_until_they_are_too_many(tmp_path):
     write_sheet(tmp_path / "labels.csv", rows + [rows[0] | {"path": f"gone{n}.wav"} for n in range(2)])
     refusal = recipe(tmp_path / "exp", *WORDS, ok=False).stderr
     assert (
-        "3 of 22 utterances are unusable" in refusal
+        "4 of 22 utterances are unusable" in refusal
         and "gone0.wav" in refusal
         and "log/stage0/folds/job.log" in refusal
     )
@@ -231,10 +231,11 @@ def test_mistakes_are_refused_before_any_work(tmp_path, words, message):
 
 
 def test_a_large_corpus_is_inspected_in_parts(tmp_path):
-    noise = np.random.default_rng(0).normal(0, 0.1, (1001, 1700))
+    gains = np.linspace(0.2, 0.9, 1001)[:, None] / 32768
+    clips = gains * speech(rate=8000)[3200:8000]  # too short for a fingerprint, and no two with the same samples
     rows = [
         {"path": write_audio(tmp_path / f"{n}.wav", samples, 8000), "speaker": f"s{n % 12}", "accent": "ab"[n % 2]}
-        for n, samples in enumerate(noise)
+        for n, samples in enumerate(clips)
     ]
     exp, words = tmp_path / "exp", ("--corpus", write_sheet(tmp_path / "labels.csv", rows), "--stop-stage", "0")
     recipe(exp, *words)

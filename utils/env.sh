@@ -9,7 +9,7 @@ isogloss_has_libraries() {
 import sys
 from importlib.util import find_spec
 
-needed = "av deap kaldiio matplotlib numpy scipy sklearn soundfile soxr threadpoolctl tqdm".split()
+needed = "av deap kaldiio matplotlib numpy python_calamine scipy sklearn soundfile soxr threadpoolctl tqdm".split()
 sys.exit(sys.version_info < (3, 11) or not all(map(find_spec, needed)))
 PYTHON
 }
@@ -29,7 +29,10 @@ isogloss_make_environment() {
   return 1
 }
 
-if [ -z "${ISOGLOSS_PYTHON:-}" ]; then
+if [ -n "${ISOGLOSS_PYTHON:-}" ] && ! command -v "$ISOGLOSS_PYTHON" >/dev/null; then
+  echo "error: the Python at $ISOGLOSS_PYTHON has gone. For a recipe that isogloss new made, run: isogloss upgrade RECIPE" >&2
+  return 1
+elif [ -z "${ISOGLOSS_PYTHON:-}" ]; then
   if isogloss_has_libraries "$ISOGLOSS_ROOT/.venv/bin/python"; then
     ISOGLOSS_PYTHON=$ISOGLOSS_ROOT/.venv/bin/python
   elif isogloss_has_libraries python3; then

@@ -10,8 +10,7 @@
 # Reads the settings, finds the corpus, enters the environment, and locks the experiment.
 open_experiment() {
   options_script=$0
-  # shellcheck source=/dev/null
-  . "$recipe/cmd.sh"
+  eval "$(plain_text "$recipe/cmd.sh")"
   read_config "$recipe/conf/${default_config:-default.conf}"
   parse_options "$0" "$@"
   [ ${#arguments[@]} = 0 ] || die "'${arguments[0]}' is not an option; a corpus is given with --corpus (see --help)"
@@ -21,15 +20,17 @@ open_experiment() {
   exp=$(absolute "${exp:-$recipe/exp}")
   [[ $exp != *JOB* && $exp != *$'\n'* ]] || die "$exp has JOB or a line break in it, which job runners would replace: choose another --exp"
   chosen_corpus=${corpus:+$(absolute "$corpus")}
-  [ -n "$corpus" ] || [ ! -f "$exp/corpus.path" ] || corpus=$(cat "$exp/corpus.path")
+  [ -n "$corpus" ] || [ ! -f "$exp/corpus.path" ] || corpus=$(remembered_corpus)
   corpus=${corpus:-$usual_corpus}
   [ -n "$corpus" ] || die "give the corpus with --corpus PATH (see --help)"
   [ -e "$corpus" ] || die "the corpus $corpus does not exist"
 
   # Files are replaced here without asking, so it must not be a folder that holds anything else by those names.
-  if [ ! -e "$exp/.lock" ]; then
-    for name in corpus data feats splits views shards fusion report model test encoders vectors accent models decode decisions hypotheses results.tsv report.html settings.json audio.json systems.txt; do
-      [ ! -e "$exp/$name" ] || die "$exp holds $name but is not an experiment, so it would be overwritten: choose another --exp"
+  if ! grep -qs '"format_version"' "$exp/settings.json"; then
+    for name in corpus data feats splits views shards fusion report model test encoders vectors accent models decode decisions hypotheses results.tsv report.html settings.json audio.json systems.txt corpus.path; do
+      # A run that failed at once may have listed its corpora.
+      [ ! -e "$exp/$name" ] || [ -e "$exp/$name/.written.json" ] || [ -e "$exp/$name/1/corpus/.written.json" ] ||
+        die "$exp holds $name but is not an experiment, so it would be overwritten: choose another --exp"
     done
   fi
   if [ "$corpus" -ef "$exp/data" ] || [ "$corpus" -ef "$exp/corpus" ]; then
@@ -41,6 +42,7 @@ open_experiment() {
   find_runner
   mkdir -p "$exp"
   lock_experiment
+  [ ! -f "$exp/settings.json" ] || [ -f "$exp/log/outputs.json" ] || run_here take-over-experiment.py "$exp"
 }
 
 # The lock lasts while this script or any local job of it is alive, however they end. Those of a run that was just
@@ -55,10 +57,22 @@ fcntl.flock(9, fcntl.LOCK_EX)' || die "another run is using $exp: wait for it, o
   [ ! -f "$ISOGLOSS_SLURM_MARKER" ] || "$ISOGLOSS_PYTHON" "$ISOGLOSS_ROOT/utils/slurm.py" --cancel "$ISOGLOSS_SLURM_MARKER"
 }
 
+# corpus.path names the corpus in full, and then from the experiment. If the two were copied together, the copy is meant.
+remembered_corpus() {
+  local whole relative
+  { IFS= read -r whole && IFS= read -r relative; } <"$exp/corpus.path" || true
+  if [ -n "${relative:-}" ] && [ -e "$exp/$relative" ] && [ ! "$exp/$relative" -ef "$whole" ]; then
+    whole=$(cd -P "$(dirname "$exp/$relative")" && pwd)/$(basename "$relative")
+  fi
+  printf %s "$whole"
+}
+
 remember_corpus() {
-  [ -n "$chosen_corpus" ] && [ "$(cat "$exp/corpus.path" 2>/dev/null)" != "$chosen_corpus" ] || return 0
-  printf '%s\n' "$chosen_corpus" >"$exp/.corpus.path.partial"
-  mv "$exp/.corpus.path.partial" "$exp/corpus.path"
+  [ -n "$chosen_corpus" ] || return 0
+  "$ISOGLOSS_PYTHON" -c 'import os, sys
+print(sys.argv[1], os.path.relpath(os.path.abspath(sys.argv[1]), os.path.realpath(sys.argv[2])), sep="\n")' \
+    "$chosen_corpus" "$exp" >"$exp/.corpus.path.partial"
+  if cmp -s "$exp/.corpus.path.partial" "$exp/corpus.path"; then rm "$exp/.corpus.path.partial"; else mv "$exp/.corpus.path.partial" "$exp/corpus.path"; fi
 }
 
 # Listing is quick and changes no file unless the corpus has changed, so every run does it.
@@ -70,6 +84,7 @@ list_corpus() {
 # start_experiment PROGRAM WORD... lists the corpora, and hands the settings over.
 start_experiment() {
   local number tests=()
+  echo "Corpus: $corpus"
   list_corpus "$corpus" "$exp/corpus" "${classes:-}"
   for ((number = 1; number <= ${#test_corpus[@]}; number++)); do
     list_corpus "${test_corpus[number - 1]}" "$exp/test/$number/corpus" all

@@ -7,6 +7,16 @@ die() {
   exit 1
 }
 
+# nearby RELATIVE WHOLE [FILE] prints the path that is relative to the recipe, if it is there and holds FILE.
+nearby() {
+  local found
+  if [ -e "${recipe:-.}/$1" ] && found=$(cd -P "$(dirname "${recipe:-.}/$1")" && pwd)/${1##*/}; then
+    [[ $found != *. ]] || [ ! -d "$found" ] || found=$(cd -P "$found" && pwd)
+    [[ ${3:-$found/} != "$found"/* ]] || set -- "$1" "$found"
+  fi
+  printf %s "$2"
+}
+
 declared_options() {
   sed -n '/^# Options$/,/^# End of options$/p' "$options_script" | grep '^[a-z_]*='
 }
@@ -25,11 +35,21 @@ print_help() {
   done
 }
 
+is_list() {
+  case $'\n'$(declared_options) in *$'\n'"$1=("*) ;; *) return 1 ;; esac
+}
+
+# A text file with Unix line ends and no byte-order mark, however it was saved.
+plain_text() {
+  [ "$(LC_ALL=C tr -dc '\0' <"$1" | wc -c)" -eq 0 ] || die "$1 holds NUL bytes, as UTF-16 does: save it as UTF-8 text"
+  LC_ALL=C sed $'1s/^\xef\xbb\xbf//; s/\r$//' "$1" | LC_ALL=C tr '\r' '\n'
+}
+
 # Sources a file of settings as people save it, and refuses a misspelt one.
 read_config() {
   local config_text config_name config_value
   [ -f "$1" ] || die "there is no configuration file $1"
-  config_text=$(LC_ALL=C sed $'1s/^\xef\xbb\xbf//; s/\r$//' "$1")
+  config_text=$(plain_text "$1") || exit
   bash -n <<<"$config_text" || die "$1 is not valid shell: write lines of name=value"
   if config_name=$(grep -m 1 -E '^[[:space:]]*(--|[A-Za-z_-]+[[:space:]]+=|[a-z_]+=[[:space:]]+[^#[:space:]])' <<<"$config_text"); then
     die "$1: write '$config_name' as name=value, with _ in the name and no spaces around the ="
@@ -42,7 +62,21 @@ read_config() {
     is_option "$config_name" || [[ $config_text == *"\$$config_name"* || $config_text == *"\${$config_name"* ]] ||
       die "$1 sets $config_name, which is not an option (see --help)"
   done < <(sed -n 's/^[[:space:]]*\([A-Za-z_][A-Za-z0-9_-]*\)+\{0,1\}\(=[^[:space:]]*\).*/\1\2/p' <<<"$config_text")
+  # To bash, name=X replaces only a list's first item, and a plain variable is only the first item of name=(X Y).
+  for config_name in $(declared_options | sed -n 's/=(.*//p'); do
+    ! grep -qE "^([^#]*[;[:space:]])?$config_name\\+=[^(]" <<<"$config_text" || die "$1: add to $config_name with $config_name+=(...)"
+    config_text=$(sed -E "/[$][{]?$config_name/!s/(^|[;[:space:]])$config_name=([^(]|\$)/\\1$config_name=() $config_name=\\2/g" <<<"$config_text")
+  done
   eval "$config_text"
+  for config_name in $(declared_options | sed 's/=.*//'); do
+    if [[ $config_text != *"$config_name"* ]]; then
+      continue
+    elif is_list "$config_name"; then
+      [ -n "${!config_name:-}" ] || eval "$config_name=()"
+    else
+      eval "config_value=\${${config_name}[*]-}; unset $config_name; $config_name=\$config_value"
+    fi
+  done
 }
 
 # parse_options SCRIPT "$@" sets the declared variables, and leaves the other words in `arguments`.
@@ -71,7 +105,7 @@ parse_options() {
   done
   for ((option_index = 0; option_index < ${#option_names[@]}; option_index++)); do
     option_name=${option_names[option_index]}
-    if declared_options | grep "^$option_name=(" >/dev/null; then
+    if is_list "$option_name"; then
       # A list is replaced by its first use on the command line, and extended by the others.
       [[ $option_lists == *" $option_name "* ]] || eval "$option_name=()"
       option_lists+="$option_name "

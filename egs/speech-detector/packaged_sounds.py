@@ -11,7 +11,7 @@ from isogloss.files import read_tsv
 
 def packaged_sounds(root: Path, use: str) -> dict[str, list[Path]]:
     """The files of each kind. No package serves more than one use: train, tune or test."""
-    found = defaultdict(list)
+    found: dict[str, list[Path]] = defaultdict(list)
     for row in read_tsv(Path(__file__).with_name("sounds.tsv")):
         if row["use"] == use:
             listed = audio_files(root / row["package"])

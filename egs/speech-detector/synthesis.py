@@ -23,7 +23,8 @@ def _between(low: float, high: float, rng: np.random.Generator) -> float:
 
 def tones(rng: np.random.Generator) -> Array:
     """Beeps, dialling, ringing and sirens: up to three waves, steady or swept, switched on and off."""
-    parts, usual = [], [_between(60, 3000, rng) for _ in range(rng.integers(1, 4))]
+    parts: list[Array] = []
+    usual = [_between(60, 3000, rng) for _ in range(rng.integers(1, 4))]
     shape = (np.sin, np.sin, signal.square, signal.sawtooth)[rng.integers(4)]
     is_melody, sweep = rng.random() < 0.5, rng.choice([0, 0, 0.02, 0.5]) * rng.random()
     length, gap = _between(0.05, 3, rng), rng.choice([0, 1, 1]) * _between(0.03, 2, rng)

@@ -11,6 +11,7 @@ from isogloss.asr.routing import DECISIONS, UNSURE, folder_name
 from isogloss.asr.words import spoken_words
 from isogloss.errors import InputError, some_of
 from isogloss.evaluation.folds import shuffled
+from isogloss.experiment.inventory import read_inventory
 from isogloss.experiment.layout import Layout
 from isogloss.experiment.preparation import usable_data
 from isogloss.experiment.settings import CommonSettings
@@ -52,7 +53,7 @@ def _of_speakers(data: DataDir, speakers: set[str]) -> DataDir:
 
 
 def _transcribed(layout: Layout) -> DataDir:
-    data = usable_data(layout)
+    data = usable_data(layout, read_inventory(layout.inventory))
     data.text = {utterance: spoken_words(data.text.get(utterance, "")) for utterance in data.utt2spk}
     if missing := [utterance for utterance, text in data.text.items() if not text]:
         raise InputError(

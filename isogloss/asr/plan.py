@@ -6,7 +6,7 @@ from pathlib import Path
 from isogloss.asr.experiment import AsrExperiment
 from isogloss.asr.routing import UNSURE
 from isogloss.asr.sphinx import MODEL_FILES
-from isogloss.experiment.corpus_jobs import checking_jobs, inspection_jobs
+from isogloss.experiment.corpus_jobs import checking_jobs, inspected_files, inspection_jobs
 from isogloss.experiment.jobs import Job, Waves, option_words
 from isogloss.experiment.layout import data_files
 
@@ -32,7 +32,7 @@ class AsrPlan(AsrExperiment):
         layout, settings = self.layout, self.settings
         yield from inspection_jobs(layout, settings)
         yield checking_jobs(layout, settings)
-        listed = [path for each in (layout, *self.test_layouts) for path in (*data_files(each.corpus), each.inventory)]
+        listed = [path for each in (layout, *self.test_layouts) for path in inspected_files(each)]
         outputs = [
             path
             for data in (self.train_data, self.test_data)

@@ -11,11 +11,12 @@ from isogloss.arrays import Array
 from isogloss.audio import Audio
 from isogloss.errors import InputError
 from isogloss.features.recording import SHIFT_SECONDS
-from isogloss.files import copy_file, read_text, replaced_directory, write_text
+from isogloss.files import copy_file, read_text, write_text
 from isogloss.kaldi.data_dir import DataDir
 from isogloss.kaldi.text_tables import format_pairs
 from isogloss.kaldi.utterances import map_utterances
 from isogloss.model import NO_SPEECH_ANSWER, Answer, Model
+from isogloss.own_files import replaced_directory
 from isogloss.parallel import ordered_map, progress
 from isogloss.speech.screening import Screened
 

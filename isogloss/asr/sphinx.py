@@ -17,9 +17,10 @@ from isogloss.asr.words import spoken_words
 from isogloss.audio import FULL_SCALE, Audio
 from isogloss.errors import InputError, some_of
 from isogloss.extras import require_extra
-from isogloss.files import atomic_output, copy_file, read_text, replaced_directory
+from isogloss.files import atomic_output, copy_file, read_text
 from isogloss.kaldi.data_dir import DataDir
 from isogloss.kaldi.utterances import map_utterances
+from isogloss.own_files import LISTING, replaced_directory
 
 log = logging.getLogger(__name__)
 
@@ -84,7 +85,7 @@ def _mixture_weights(dump: bytes) -> bytes:
 
 
 def _replaced_model(target: Path) -> AbstractContextManager[Path]:
-    if strangers := [path.name for path in target.glob("*") if path.name not in MODEL_FILES]:
+    if strangers := [path.name for path in target.glob("*") if path.name not in (*MODEL_FILES, LISTING)]:
         raise InputError(f"{target} would be replaced, and holds {some_of(strangers)}: choose another directory")
     target.parent.mkdir(parents=True, exist_ok=True)
     return replaced_directory(target)

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from isogloss.arrays import Array
-from isogloss.evaluation.metrics import RESAMPLES
 from isogloss.extras import require_extra
 
 
@@ -46,10 +45,16 @@ class Errors:
         return self.insertions + self.deletions + self.substitutions
 
 
-def rate_with_interval(errors: Array, words: Array, speakers: Array, seed: int) -> tuple[float, float, float]:
-    """Errors in per cent of the words, and the 95% bootstrap interval from redrawing whole speakers."""
+def rate_with_interval(errors: Array, words: Array, speakers: Array) -> tuple[float, float, float]:
+    """Errors in per cent of the words, and Student's 95% interval from how the speakers differ.
+
+    The variance has a few errors' worth added, since speakers who happen to agree do not prove certainty.
+    """
+    from scipy.special import stdtrit
+
     owners = np.unique(speakers, return_inverse=True)[1]
-    wrong, said = np.bincount(owners, errors), np.bincount(owners, words)
-    draws = np.random.default_rng(seed).multinomial(len(said), np.full(len(said), 1 / len(said)), RESAMPLES)
-    low, high = np.percentile(100 * (draws @ wrong) / np.maximum(draws @ said, 1), [2.5, 97.5]).tolist()
-    return float(100 * wrong.sum() / max(1, said.sum())), low, high
+    wrong, said, freedom = np.bincount(owners, errors), np.bincount(owners, words), max(1, owners.max())
+    rate = wrong.sum() / (total := max(1, said.sum()))
+    reach = stdtrit(freedom, 0.975) * np.sqrt(np.square(wrong - rate * said).sum() * len(said) / freedom + 2) / total
+    lowest = 0 if (errors >= 0).all() and rate else -np.inf  # a difference between two conditions may be negative
+    return float(100 * rate), float(100 * max(rate - reach, lowest)), float(100 * (rate + reach))

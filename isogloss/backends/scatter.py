@@ -1,11 +1,15 @@
 """The linear algebra that the discriminant projections share."""
 
+import logging
+
 import numpy as np
 from scipy import linalg
 
 from isogloss.arrays import MOST_FOR_GRAM, Array
 from isogloss.backends.affine import affine
 from isogloss.errors import InputError
+
+log = logging.getLogger(__name__)
 
 _FLOOR = 1e-6  # as a share of the mean variance
 
@@ -23,13 +27,15 @@ def shrunk(covariance: Array, amount: float) -> Array:
 
 
 def discriminant_directions(between: Array, denominator: Array, count: int) -> Array:
-    """The `count` rows that maximise the scatter of `between`'s rows, each with unit variance under `denominator`.
+    """Up to `count` rows that maximise the scatter of `between`'s rows, each with unit variance under `denominator`.
 
     The numerator has the rank of the classes, so one Cholesky factor and a thin SVD replace a full eigenproblem.
+    There are fewer rows if the class means span fewer dimensions.
     """
     factor = linalg.cholesky(denominator, lower=True, check_finite=False)
     whitened = linalg.solve_triangular(factor, between.T, lower=True, check_finite=False)
-    axes = linalg.svd(whitened, full_matrices=False, check_finite=False)[0][:, :count]
+    axes, spreads, _ = linalg.svd(whitened, full_matrices=False, check_finite=False)
+    axes = axes[:, : np.clip(np.count_nonzero(spreads > _FLOOR * spreads[0]), 1, count)]
     directions = linalg.solve_triangular(factor, axes, lower=True, trans="T", check_finite=False).T
     largest = directions[np.arange(len(directions)), abs(directions).argmax(axis=1)]
     return directions * np.sign(largest)[:, None]
@@ -71,4 +77,8 @@ def kaldi_lda(vectors: Array, classes: Array, dim: int, total_share: float) -> A
     residuals = vectors - centre - means[classes]
     between = means * np.sqrt(sizes / len(vectors))[:, None]
     denominator = residuals.T @ residuals / len(vectors) + total_share * between.T @ between
-    return affine(discriminant_directions(between, shrunk(denominator, 0), dim), centre)
+    if np.trace(denominator) <= 1e-12 * np.square(between).sum():
+        raise InputError("the vectors do not vary within any class: add more, or give --total-covariance-factor=0.1")
+    if len(directions := discriminant_directions(between, shrunk(denominator, 0), dim)) < dim:
+        log.warning("keeping %d of the %d dimensions asked for: the class means span no more", len(directions), dim)
+    return affine(directions, centre)

@@ -4,18 +4,17 @@ import json
 import logging
 import sys
 from argparse import Namespace
-from collections.abc import Iterator
-from pathlib import Path
+from itertools import chain
 from typing import TYPE_CHECKING
 
 import isogloss
 from isogloss.errors import InputError
 from isogloss.files import to_tsv
 from isogloss.kaldi.options import Program
-from isogloss.kaldi.text_tables import read_pairs
 from isogloss.parallel import ordered_map, progress
 
 if TYPE_CHECKING:
+    from isogloss.kaldi.utterances import Source
     from isogloss.model import Answer
 
 log = logging.getLogger(__name__)
@@ -25,24 +24,20 @@ program.option("json", False, "print JSON lines in place of TSV")
 program.option("all", False, "print every class's probability too")
 program.argument("model", "a model directory, such as my-recipe/exp/model, or gender for the shipped one")
 program.argument(
-    "inputs", "audio files, folders to search at any depth, or a wav.scp (whose commands are run)", nargs="+"
+    "inputs",
+    "audio files, folders to search at any depth, sheets, Kaldi data directories or a wav.scp (whose commands are run)",
+    nargs="+",
 )
 
-Source = tuple[str, str | Path | InputError]
 
+def _sources(name: str) -> "list[Source | str]":
+    """The recordings at a path, or else its fault."""
+    from isogloss.corpora.unlabelled import sources_at
 
-def _sources(name: str) -> Iterator[Source]:
-    from isogloss.corpora.folders import audio_files
-
-    path = Path(name)
     try:
-        if path.is_dir():
-            found: list[Source] = [(str(file), file) for file in audio_files(path)]
-        else:
-            found = list(read_pairs(path).items()) if path.suffix == ".scp" else [(name, path)]
-        yield from found or [(name, InputError("it holds no audio files"))]
+        return [*sources_at(name)] or [f"{name}: it holds no audio files"]
     except (InputError, OSError) as error:
-        yield name, InputError(error)
+        return [f"{name}: {error}"]
 
 
 def _line(name: str, answer: "Answer", classes: list[str], options: Namespace) -> str:
@@ -54,30 +49,33 @@ def _line(name: str, answer: "Answer", classes: list[str], options: Namespace) -
 
 
 def main(options: Namespace) -> int:
-    from isogloss.audio import read_audio
     from isogloss.devices import device_name
     from isogloss.forks import forked_map
+    from isogloss.kaldi.utterances import map_parts
 
     model = isogloss.load(options.model)
     sources = [source for name in options.inputs for source in _sources(name)]
     classes = model.classes if options.all else []
 
-    def judged(source: Source) -> tuple[bool, str]:
-        """Whether it could be judged, and its line or its fault."""
-        name, location = source
-        try:
-            if isinstance(location, InputError):
-                raise location
-            return True, _line(name, model.answer(read_audio(location, model.sample_rate)), classes, options)
-        except InputError as error:
-            return False, str(error) if str(error).startswith(f"cannot read {name}:") else f"{name}: {error}"
+    def judged(source: "Source | str") -> list[tuple[bool, str]]:
+        """For each part, whether it could be judged, and its line or its fault."""
+        if isinstance(source, str):
+            return [(False, source)]
+        return [
+            (False, str(found) if str(found).startswith(f"cannot read {name}:") else f"{name}: {found}")
+            if isinstance(found, InputError)
+            else (True, _line(name, found, classes, options))
+            for name, found in map_parts(source, model.answer, model.sample_rate)
+        ]
 
     if not options.json:
         sys.stdout.write(to_tsv([["path", "label", "probability", *classes]]))
     # An encoder or a GPU works outside the interpreter's lock, and would not survive a fork.
     answers = (ordered_map if model.encoders or device_name() != "cpu" else forked_map)(judged, sources)
     failed = 0
-    for is_answer, text in answers if sys.stdout.isatty() else progress(answers, "files", len(sources)):
+    for is_answer, text in chain.from_iterable(
+        answers if sys.stdout.isatty() else progress(answers, "files", len(sources))
+    ):
         if is_answer:
             print(text, end="", flush=True)
         else:

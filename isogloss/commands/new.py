@@ -7,6 +7,7 @@ import sys
 from argparse import Namespace
 from pathlib import Path
 
+from isogloss.commands.upgrade import link_shared
 from isogloss.errors import InputError
 from isogloss.files import write_text
 from isogloss.installation import RESOURCES
@@ -16,7 +17,8 @@ program = Program(__doc__, "isogloss new")
 program.argument("directory", "the recipe's folder, which must be new or empty", type=Path)
 program.argument(
     "--corpus",
-    "a CSV or TSV with the columns path, speaker and accent or gender (optional: gender, fold, text), "
+    "a CSV, TSV or workbook with the columns path, speaker and accent or gender "
+    "(optional: gender, fold, text, start, end, channel), "
     "a Kaldi data directory, "
     "folders accent/speaker/*, or Common Voice, OpenSLR 83, TIMIT, ABI-1 or the Speech Accent Archive as released",
     type=Path,
@@ -32,9 +34,19 @@ program.option(
 
 _RUN = """#!/usr/bin/env bash
 # Telling {task} in your corpus. Settings are in conf/default.conf; ./run.sh --help lists the options.
-recipe=$(dirname "$0")
-corpus={corpus}
-export ISOGLOSS_AUDIO_ROOT={root}  # where relative paths in a wav.scp start
+recipe=$(cd -P "$(dirname "$0")" && pwd)
+
+if [ ! -d "$recipe/steps" ] && ! isogloss upgrade "$recipe" 2>/dev/null; then
+  echo "run.sh: error: the isogloss that made this recipe has moved. Install it, and run: isogloss upgrade $recipe" >&2
+  exit 1
+fi
+# shellcheck source=/dev/null
+. "$recipe/utils/options.sh"
+
+# A path is given from this folder, so that a copy of the project reads its own files, and then in full.
+corpus=$(nearby {corpus})
+ISOGLOSS_AUDIO_ROOT=$(nearby {root})  # where relative paths in a wav.scp start
+export ISOGLOSS_AUDIO_ROOT
 exec "$recipe/steps/{task}_stages.sh" "$recipe" prepare_csv.py "$corpus" "$@"
 """
 _PATH = """# shellcheck shell=bash
@@ -63,33 +75,44 @@ def _check(corpus: Path, by_gender: bool) -> None:
     report_losses(missing, len(data.wav))
 
 
-def _task(corpus: Path) -> str:
+def _columns(corpus: Path) -> dict[str, str]:
     from isogloss.corpora.listing import sheet_at
-    from isogloss.corpora.sheet import has_only_gender
+    from isogloss.corpora.sheet import columns_taken
 
-    sheet = sheet_at(corpus)
-    return "gender" if sheet and has_only_gender(sheet) else "accent"
+    return columns_taken(sheet) if (sheet := sheet_at(corpus)) else {}
+
+
+def _nearby(path: str | Path, recipe: Path) -> str:
+    """The words for the shell's `nearby`."""
+    whole = Path(os.path.abspath(path))
+    return shlex.join([os.path.relpath(whole.parent.resolve() / whole.name, recipe.resolve()), str(whole)])
 
 
 def main(options: Namespace) -> None:
     recipe: Path = options.directory
     if recipe.exists() and (not recipe.is_dir() or any(recipe.iterdir())):
         raise InputError(f"{recipe} exists already, and nothing in it will be overwritten: name a new folder")
-    task = _task(options.corpus) if options.task == "auto" else options.task
+    columns = _columns(options.corpus)
+    usual = "gender" if "gender" in columns and "accent" not in columns else "accent"
+    task = usual if options.task == "auto" else options.task
+    taken = (name if cell.lower() == name else f"{name} (from {cell})" for name, cell in columns.items())
+    print(f"The task is {task}." + f" The sheet's columns in use are {', '.join(taken)}." * bool(columns))
     _check(options.corpus, task == "gender")
     if missing := [path for path in options.test_corpus if not os.path.exists(path)]:
         raise InputError(f"the test corpus {missing[0]} does not exist")
     shutil.copytree(RESOURCES / "steps" / "conf" / task, recipe / "conf", copy_function=shutil.copyfile)
     if options.test_corpus:
         with (recipe / "conf" / "default.conf").open("a", encoding="utf-8") as config:
-            print(f"test_corpus=({shlex.join(map(os.path.abspath, options.test_corpus))})", file=config)
+            for path in options.test_corpus:
+                print(f'test_corpus+=("$(nearby {_nearby(path, recipe)})")', file=config)
     shutil.copyfile(RESOURCES / "utils" / "cmd.sh", recipe / "cmd.sh")
-    for shared in ("steps", "utils", "local"):
-        (recipe / shared).symlink_to(RESOURCES / shared)
+    link_shared(recipe)
     write_text(recipe / "path.sh", _PATH.format(python=shlex.quote(sys.executable)))
     write_text(
         recipe / "run.sh",
-        _RUN.format(task=task, root=shlex.quote(os.getcwd()), corpus=shlex.quote(os.path.abspath(options.corpus))),
+        _RUN.format(
+            task=task, root=_nearby(os.getcwd(), recipe) + ' "$corpus"', corpus=_nearby(options.corpus, recipe)
+        ),
     )
     (recipe / "run.sh").chmod(0o755)
     run = os.path.join(recipe if recipe.parts else os.curdir, "run.sh")

@@ -2,8 +2,10 @@
 
 import csv
 import logging
-from collections import defaultdict
-from collections.abc import Iterator
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
+from itertools import permutations
 from pathlib import Path
 
 from isogloss.corpora.entries import Entry, gender, label
@@ -12,6 +14,7 @@ from isogloss.errors import InputError
 log = logging.getLogger(__name__)
 
 SHEET = "validated.tsv"
+FEWEST_SPEAKERS = 20
 CLIPS_PER_SPEAKER = 5
 SPEAKERS_PER_ACCENT = 500
 
@@ -27,11 +30,31 @@ def _locale(root: Path) -> Path | None:
     return found[0] if found else None
 
 
-def entries(root: Path) -> Iterator[Entry]:
-    """A speaker's whole `accents` answer is the class, since single names can hold commas.
+def _tags(answer: str) -> set[str]:
+    """Commas part them, or in later releases bars. A comma within brackets belongs to its tag."""
+    return {label(tag[:150]) for tag in re.split(r"\|" if "|" in answer else r",(?![^()]*\))", answer[:1000])} - {""}
 
-    Clips and speakers are capped, so that a few prolific voices and one large accent do not fill the corpus.
+
+def _main_accents(tags: Mapping[str, set[str]]) -> dict[str, str]:
+    """Each speaker's commonest tag, unless another of theirs is a rival to it, and does not merely refine it.
+
+    Most who say Midwestern also say United States. Most who say England do not.
     """
+    users = Counter(tag for own in tags.values() for tag in own)
+    together = Counter(pair for own in tags.values() for pair in permutations(own, 2))
+    ranked = {speaker: sorted(own, key=lambda tag: (-users[tag], tag)) for speaker, own in tags.items()}
+    return {
+        speaker: main
+        for speaker, (main, *others) in ranked.items()
+        if all(
+            users[tag] < users[main] and (2 * together[main, tag] > users[tag] or users[tag] < FEWEST_SPEAKERS)
+            for tag in others
+        )
+    }
+
+
+def entries(root: Path) -> Iterator[Entry]:
+    """Clips and speakers are capped, so that a few prolific voices and one large accent do not fill the corpus."""
     if not (locale := _locale(root)):
         return
     clips: dict[str, list[tuple[str, str]]] = defaultdict(list)
@@ -45,22 +68,21 @@ def entries(root: Path) -> Iterator[Entry]:
         if missing := {"client_id", "path"} - set(reader.fieldnames or ()):
             raise InputError(f"{locale / SHEET} has no column named {' or '.join(sorted(missing))}")
         for row in reader:
-            if accent := label((row.get("accents") or row.get("accent") or "")[:150]):
+            if tags := _tags(row.get("accents") or row.get("accent") or ""):
                 speaker = row["client_id"][:24]
-                accents[speaker].add(accent)
+                accents[speaker] |= tags
                 genders[speaker].add(gender(row.get("gender", "")))
                 clips[speaker] = sorted([*clips[speaker], (row["path"], row.get("sentence", ""))])[:CLIPS_PER_SPEAKER]
             else:
                 unlabelled += 1
-    speakers = defaultdict(list)
-    for speaker in sorted(speaker for speaker in accents if len(accents[speaker]) == 1):
-        speakers[min(accents[speaker])].append(speaker)
-    mixed = sum(len(given) > 1 for given in accents.values())
+    speakers, main = defaultdict(list), _main_accents(accents)
+    for speaker in sorted(main):
+        speakers[main[speaker]].append(speaker)
     log.info(
-        "%s: leaving out %d clips with no accent, and %d speakers who gave several",
+        "%s: leaving out %d clips with no accent, and %d speakers who gave rival accents",
         "/".join(locale.resolve().parts[-2:]),
         unlabelled,
-        mixed,
+        len(accents) - len(main),
     )
     for accent, members in speakers.items():
         for speaker in members[:SPEAKERS_PER_ACCENT]:

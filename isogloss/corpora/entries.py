@@ -13,7 +13,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from isogloss.errors import InputError, some_of
-from isogloss.kaldi.data_dir import DataDir
+from isogloss.kaldi.data_dir import DataDir, Segment
 from isogloss.kaldi.streams import files_named, is_pipe
 
 log = logging.getLogger(__name__)
@@ -34,6 +34,17 @@ class Entry:
     gender: str = ""
     fold: str = ""
     text: str = ""
+    start: float = 0.0
+    end: float = -1.0  # -1 is the recording's end
+    channel: int | None = None
+
+    @property
+    def part(self) -> tuple[float, float, int | None]:
+        return self.start, self.end, self.channel
+
+    @property
+    def is_whole(self) -> bool:
+        return self.part == (0, -1, None)
 
 
 def word(text: str) -> str:
@@ -56,6 +67,11 @@ def fold_name(text: str) -> str:
     """A spreadsheet may have saved the fold 1 as 1.0, 01 or 1e+00."""
     name = label(text)
     return f"{float(name.replace(',', '.')):g}" if re.fullmatch(r"\+?\d+([.,]\d+)?(e[+-]?\d+)?", name) else name
+
+
+def person(speaker: str) -> str:
+    """The same for all the ways in which one name gets typed, or a spreadsheet rewrites a number: 7, 007 and 7.0."""
+    return re.sub(r"(?<!\d)0+(?=\d)|(?<=\d)[.,]0+$", "", speaker.casefold()).strip(".,;:'\"")
 
 
 def gender(text: str) -> str:
@@ -116,10 +132,10 @@ def check_labels(data: DataDir) -> None:
     # One person under two spellings would be both trained on and tested.
     spellings = defaultdict(list)
     for speaker in sorted(speakers):
-        spellings[speaker.casefold().strip(".,;:'\"")].append(speaker)
+        spellings[person(speaker)].append(speaker)
     if alike := [" and ".join(names) for names in spellings.values() if len(names) > 1]:
         raise InputError(
-            f"these speakers' names differ only in case or punctuation: {some_of(alike)}. "
+            f"these speakers' names differ only in leading zeros, case or punctuation: {some_of(alike)}. "
             "Spell each person one way, and different people differently"
         )
     if data.spk2fold and (unplaced := speakers - data.spk2fold.keys()):
@@ -129,6 +145,26 @@ def check_labels(data: DataDir) -> None:
         )
 
 
+def _digest(path: Path) -> str:
+    return hashlib.sha256(os.fsencode(path)).hexdigest()[:8]
+
+
+def _part_name(entry: Entry) -> str:
+    times = f"-{round(1000 * entry.start):08d}-{'end' if entry.end < 0 else f'{round(1000 * entry.end):08d}'}"
+    return "" if entry.is_whole else times + f"-{entry.channel}" * (entry.channel is not None)
+
+
+def _audio_tables(named: Mapping[str, Entry]) -> tuple[dict[str, str], dict[str, str]]:
+    """`wav.scp` and `segments`. With no parts of recordings, the first is by utterance, and the second is empty."""
+    if all(entry.is_whole for entry in named.values()):
+        return {name: location(entry.path) for name, entry in named.items()}, {}
+    stems = {entry.path: word(entry.path.stem[:80]) for entry in named.values()}
+    repeats = Counter(stems.values())
+    keys = {path: stem if stem and repeats[stem] == 1 else f"{stem}-{_digest(path)}" for path, stem in stems.items()}
+    segments = {name: Segment(keys[entry.path], *entry.part).line() for name, entry in named.items()}
+    return {key: location(path) for path, key in keys.items()}, segments
+
+
 def _utterance_names(entries: list[Entry]) -> list[str]:
     """Names that owe nothing to the labels or to the order of the list."""
     speakers = {entry.speaker for entry in entries}
@@ -136,9 +172,10 @@ def _utterance_names(entries: list[Entry]) -> list[str]:
     ordered = sorted(speakers)
     clash = any(later.startswith(name) and later[len(name)] <= "-" for name, later in pairwise(ordered))
     names = [f"{entry.speaker}{'!' if clash else '-'}{word(entry.path.stem[:80])}" for entry in entries]
+    names = [name + _part_name(entry) for name, entry in zip(names, entries, strict=True)]
     repeats = Counter(names)
     return [
-        name if repeats[name] == 1 else f"{name}-{hashlib.sha256(os.fsencode(entry.path)).hexdigest()[:8]}"
+        name if repeats[name] == 1 else f"{name}-{_digest(entry.path)}"
         for name, entry in zip(names, entries, strict=True)
     ]
 
@@ -167,11 +204,13 @@ def data_from(listed: Iterable[Entry]) -> DataDir:
                 gender(entry.gender),
                 fold_name(entry.fold),
                 " ".join(entry.text.split()),
+                *entry.part,
             )
         ] = None
         check_size(len(unique))
     entries = list(unique)
-    if repeated := [str(path) for path, count in Counter(entry.path for entry in entries).items() if count > 1]:
+    listings = Counter((entry.path, entry.part) for entry in entries)
+    if repeated := [str(path) for (path, _), count in listings.items() if count > 1]:
         raise InputError(
             f"the same recording is listed twice, with different speakers or labels: {some_of(repeated, 4)}. "
             "Keep one row for each"
@@ -183,7 +222,7 @@ def data_from(listed: Iterable[Entry]) -> DataDir:
         "Give each one, or different people different names",
     )
     data = DataDir(
-        wav={name: location(entry.path) for name, entry in named.items()},
+        *_audio_tables(named),
         utt2spk={name: entry.speaker for name, entry in named.items()},
         utt2lang={name: entry.accent for name, entry in named.items()},
         spk2gender=complete_genders(genders, {entry.speaker for entry in entries}),

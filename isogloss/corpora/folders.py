@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from isogloss.corpora.entries import Entry, check_size, label
+from isogloss.corpora.entries import Entry, check_size, label, person
 from isogloss.errors import InputError
 
 _AUDIO_NAME = re.compile(
@@ -65,8 +65,8 @@ def entries(root: Path) -> Iterator[Entry]:
             "list the recordings in a labels.csv with a fold column"
         )
     # Folders such as uk/01 and usa/01 are different people.
-    homes = Counter(speaker.casefold() for _, speaker in {(accent, speaker) for _, accent, speaker in found})
+    homes = Counter(person(speaker) for _, speaker in {(accent, speaker) for _, accent, speaker in found})
     return (
-        Entry(path, f"{accent}_{speaker}" if homes[speaker.casefold()] > 1 else speaker, accent, gender=accent)
+        Entry(path, f"{accent}_{speaker}" if homes[person(speaker)] > 1 else speaker, accent, gender=accent)
         for path, accent, speaker in found
     )

@@ -29,6 +29,12 @@ def _anchored(location: str, bases: list[Path]) -> str:
     return str(base / location)
 
 
+def anchored(wav: dict[str, str], directory: Path) -> dict[str, str]:
+    home = directory.resolve()
+    bases = [Path(os.environ.get(AUDIO_ROOT_VARIABLE, "")).absolute(), *list(home.parents)[:3][::-1], home]
+    return {key: _anchored(location, bases) for key, location in wav.items()}
+
+
 def _speakers(directory: Path, data: DataDir) -> dict[str, str]:
     if data.utt2spk or not (directory / "spk2utt").exists():
         return data.utt2spk
@@ -73,9 +79,7 @@ def read(directory: Path, by_gender: bool = False) -> DataDir:
     data.spk2gender = {word(speaker): gender(value) for speaker, value in data.spk2gender.items() if gender(value)}
     data.spk2fold = {word(speaker): fold_name(value) for speaker, value in data.spk2fold.items()}
     data = data.subset(complete)
-    home = directory.resolve()
-    bases = [Path(os.environ.get(AUDIO_ROOT_VARIABLE, "")).absolute(), *list(home.parents)[:3][::-1], home]
-    data.wav = {key: _anchored(location, bases) for key, location in data.wav.items()}
+    data.wav, data.spk2group = anchored(data.wav, directory), {}
     data.utt2lang = {key: label(accent) for key, accent in data.utt2lang.items()}
     data.spk2gender = complete_genders(data.spk2gender, set(data.utt2spk.values()))
     data.text = {key: " ".join(data.text.get(key, "").split()) for key in data.utt2spk} if data.text else {}

@@ -1,6 +1,7 @@
 """Which kind of corpus a path is, and its listing as a data directory."""
 
 import logging
+import re
 from argparse import Namespace
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
@@ -24,6 +25,7 @@ from isogloss.corpora.transcripts import beside, listed_or_beside
 from isogloss.errors import InputError, some_of
 from isogloss.kaldi.data_dir import DataDir
 from isogloss.kaldi.options import Program
+from isogloss.own_files import inside_experiment, not_own
 
 log = logging.getLogger(__name__)
 
@@ -48,7 +50,9 @@ ARCHIVE = Corpus(
     fewest_speakers=20,
     transcript=lambda _: speech_accent_archive.PARAGRAPH,
 )
-COMMON_VOICE = Corpus("Common Voice", "validated.tsv beside clips/", common_voice.entries, fewest_speakers=20)
+COMMON_VOICE = Corpus(
+    "Common Voice", "validated.tsv beside clips/", common_voice.entries, fewest_speakers=common_voice.FEWEST_SPEAKERS
+)
 ABI1 = Corpus(
     "ABI-1",
     "accents/brm_001/female/alw001/shortpassagea_CT.wav",
@@ -74,14 +78,18 @@ _ALL = (ARCHIVE, COMMON_VOICE, ABI1, TIMIT, OPENSLR83, WSJCAM0, CSLU_FAE, FOLDER
 
 
 def sheet_at(path: Path) -> Path | None:
-    sheets = [candidate for candidate in (path, path / "labels.csv", path / "labels.tsv") if candidate.is_file()]
+    sheets = [
+        candidate
+        for candidate in (path, *(path / f"labels{suffix}" for suffix in sheet.SUFFIXES))
+        if candidate.is_file()
+    ]
     return sheets[0] if sheets and sheets[0].name != speech_accent_archive.SHEET else None
 
 
 def _own_listing(path: Path, by_gender: bool, transcripts: bool) -> DataDir | None:
     """What every recipe accepts in place of its own corpus: a sheet or a Kaldi data directory."""
     if listed := sheet_at(path):
-        entries: Iterable[Entry] = sheet.entries(listed, by_gender)
+        entries: Iterable[Entry] = sheet.entries(listed, ("path", "speaker", "gender" if by_gender else "accent"))
         if transcripts:
             entries = (replace(entry, text=listed_or_beside(entry)) for entry in entries)
         if not (data := data_from(labelled_by_gender(entries) if by_gender else entries)).wav:
@@ -100,7 +108,8 @@ def _without_small_classes(data: DataDir, fewest: int) -> DataDir:
     # An extract of the corpus may have no large classes, and is then taken as it is.
     if len(large) < 2 or len(large) == len(sizes):
         return data
-    log.info("leaving out %d classes that have fewer than %d speakers", len(sizes) - len(large), fewest)
+    small = [f"{name} ({size})" for name, size in sizes.most_common() if name not in large]
+    log.info("leaving out the classes that have fewer than %d speakers: %s", fewest, some_of(small))
     return data.subset(utterance for utterance, name in data.utt2lang.items() if name in large)
 
 
@@ -112,7 +121,21 @@ def _usual_ones(entries: list[Entry], usual: Sequence[str]) -> list[Entry]:
     return [entry for entry in entries if entry.accent in usual]
 
 
-def _with_classes(data: DataDir, wanted: Sequence[str]) -> DataDir:
+def _named_classes(words: list[str], known: Sequence[str]) -> list[str]:
+    """Names may hold the commas and spaces that separate them, so the longest run of words that is a class is one."""
+    by_words, found = {tuple(re.findall(r"[^,_]+", name)): name for name in known}, []
+    while words:
+        runs = (tuple(re.findall(r"[^,_]+", "_".join(words[:count]))) for count in range(len(words), 0, -1))
+        count, name = next(
+            ((len(words) - less, by_words[run]) for less, run in enumerate(runs) if run in by_words), (1, words[0])
+        )
+        found.append(words[0] if count == 1 and words[0] in known else name)
+        words = words[count:]
+    return found
+
+
+def _with_classes(data: DataDir, words: list[str]) -> DataDir:
+    wanted = _named_classes(words, data.classes())
     if unknown := sorted(set(wanted) - set(data.classes())):
         raise InputError(
             f"the corpus has no class {some_of(unknown)}: give --classes all, or some of {some_of(data.classes(), 30)}"
@@ -133,7 +156,7 @@ def list_corpus(
     data, expected, named = (
         _own_listing(path, by_gender, transcripts),
         "",
-        [label(name) for name in classes if label(name) != "all"],
+        [label(name) for name in classes if len(classes) > 1 or label(name) != "all"],
     )
     for corpus in () if data else (kind,) if kind else _ALL:
         entries = corpus.entries(path.parent if path.is_file() else path)
@@ -174,6 +197,12 @@ def preparing_program(description: str | None, kind: Corpus | None) -> tuple[Pro
         if options.data.resolve() == options.corpus.resolve():
             raise InputError(f"{options.corpus} is the corpus, and would be overwritten: write to another directory")
         classes = options.classes.replace(",", " ").split()
-        list_corpus(options.corpus, kind, options.by_gender, classes, options.transcripts).write(options.data)
+        data = list_corpus(options.corpus, kind, options.by_gender, classes, options.transcripts)
+        if not inside_experiment(options.data) and (others := not_own(options.data, data.tables())):
+            raise InputError(
+                f"{options.data} holds {some_of(others)}, which this script did not write and would have to replace or "
+                "remove: write to another directory, or move them"
+            )
+        data.write(options.data)
 
     return program, main

@@ -1,4 +1,4 @@
-"""Spreadsheets saved as CSV or TSV."""
+"""Spreadsheets, as CSV, TSV or a workbook."""
 
 import csv
 import io
@@ -6,48 +6,84 @@ import os
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from isogloss.corpora.entries import Entry, label
+from isogloss.corpora import turns, workbook
+from isogloss.corpora.entries import MOST_UTTERANCES, Entry, check_size, label
 from isogloss.errors import InputError
 from isogloss.files import read_text
 
+SUFFIXES = (".csv", ".tsv", *workbook.SUFFIXES)
 LARGEST_BYTES = 500_000_000
 _DELIMITERS = ",;\t|"
 _HEADER_WITHIN = 30
-_BLANKS = ("", "-", "?", "n/a", "#n/a", "#ref!", "#value!", "#name?", "null")
-_OTHER_NAMES = {"file": "path", "speaker_id": "speaker", "sex": "gender", "transcript": "text"}
+_BLANKS = (
+    "", "-", "?", "na", "n/a", "n.a.", "nan", "<na>", "none", "null", "#n/a", "#ref!", "#value!", "#name?",
+)  # fmt: skip
+# Of a column's names, the first that a sheet has is taken.
+_OTHER_NAMES = {
+    "path": "file filename file_name filepath file_path audio audio_path audio_file wav wav_path recording",
+    "speaker": "speaker_id speakerid spk spk_id client_id participant participant_id",
+    "accent": "accents dialect variety label class",
+    "gender": "sex",
+    "fold": "split partition",
+    "text": "transcript transcription sentence",
+    "start": "start_time starttime begin onset tmin",
+    "end": "end_time endtime stop tmax",
+}
+_TURNS = ("start", "end", "channel")
+_COLUMNS = ("path", "speaker", "accent", "gender", "fold", "text", *_TURNS, "duration")
 
 
-def _text(path: Path) -> str:
-    if path.suffix.lower() in (".xlsx", ".xls", ".ods", ".numbers"):
-        raise InputError(f"{path} is a workbook: save it as CSV (UTF-8), and give that file")
+@dataclass(frozen=True)
+class _Header:
+    text: str  # of the whole sheet
+    line: int  # from 0
+    delimiter: str
+    cells: list[str]  # as they are written
+    columns: list[str]
+
+
+def _texts(path: Path) -> dict[str, str]:
+    if path.suffix.lower() == ".numbers":
+        raise InputError(f"{path} is in Numbers' own format: export it as CSV or Excel, and give that file")
     if path.stat().st_size > LARGEST_BYTES:
         raise InputError(f"{path} is larger than {LARGEST_BYTES // 10**6} MB, which is the limit: keep fewer rows")
-    return read_text(path)
+    return dict(workbook.worksheets(path)) if path.suffix.lower() in workbook.SUFFIXES else {"": read_text(path)}
 
 
-def _columns(cells: Sequence[str]) -> list[str]:
-    names = [label(cell[:100]) for cell in cells]
-    return [name if _OTHER_NAMES.get(name) in names else _OTHER_NAMES.get(name, name) for name in names]
+def _columns(cells: Sequence[str], wanted: Sequence[str]) -> list[str]:
+    names = [re.sub(r"_?[(\[](s|sec|seconds)[)\]]$", "", label(cell[:100]).replace("-", "_")) for cell in cells]
+    for column in (column for column in wanted if column not in names):
+        if other := next((name for name in _OTHER_NAMES.get(column, "").split() if name in names), None):
+            names = [column if name == other else name for name in names]
+    return names
 
 
-def _find_header(path: Path, text: str, required: Sequence[str]) -> tuple[int, str, list[str]]:
-    """The header's line, its delimiter and its columns. A title may stand above it."""
-    candidates = [
-        (number, delimiter, _columns(next(csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True), [])))
-        for number, line in enumerate(islice(io.StringIO(text), _HEADER_WITHIN))
+def _header_of(text: str, wanted: Sequence[str]) -> _Header:
+    """A title may stand above it."""
+    candidates = (
+        _Header(text, number, delimiter, cells, _columns(cells, wanted))
+        for number, line in enumerate(islice(io.StringIO(text[:1_000_000]), _HEADER_WITHIN))
         for delimiter in _DELIMITERS
-    ]
-    number, delimiter, columns = max(
-        candidates, key=lambda found: len(set(required) & set(found[2])), default=(0, ",", [])
+        for cells in [next(csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True), [])]
     )
-    if missing := [name for name in required if name not in columns]:
+    return max(candidates, key=lambda each: len(set(wanted) & set(each.columns)), default=_Header(text, 0, ",", [], []))
+
+
+def _find_header(path: Path, required: Sequence[str], optional: Sequence[str]) -> _Header:
+    headers = {name: _header_of(text, (*required, *optional)) for name, text in _texts(path).items()}
+    lacking = {name: [column for column in required if column not in each.columns] for name, each in headers.items()}
+    if len(whole := [name for name in headers if not lacking[name]]) > 1:
+        raise InputError(f"{path} lists recordings in both of its sheets {whole[0]} and {whole[1]}: put them in one")
+    if not whole:
+        missing = min(lacking.values(), key=len, default=required)
         raise InputError(
             f"{path} has no column named {' or '.join(missing)}: its header should name {', '.join(required)}"
         )
-    return number, delimiter, columns
+    return headers[whole[0]]
 
 
 def _holds_rows(cell: str, delimiter: str, width: int) -> bool:
@@ -62,8 +98,9 @@ def read_sheet(
     path: Path, required: Sequence[str], optional: Sequence[str] = ()
 ) -> Iterator[tuple[int, dict[str, str]]]:
     """Each row that is not blank, with its line number, as the named columns' cells."""
-    text = _text(path)
-    above, delimiter, columns = _find_header(path, text, required)
+    header = _find_header(path, required, optional)
+    text, above, delimiter, columns = header.text, header.line, header.delimiter, header.columns
+    written = [cell.strip().lower() for cell in header.cells]
     if twice := [name for name in (*required, *optional) if columns.count(name) > 1]:
         raise InputError(f"{path} has two columns named {twice[0]}: remove or rename one")
     width = max(place for place, name in enumerate(columns) if name) + 1
@@ -83,7 +120,7 @@ def read_sheet(
                 )
             if any(_holds_rows(cell, delimiter, width) for cell in cells):
                 raise InputError(f"{path}, line {number}: a quotation mark is never closed. Close it, or remove it")
-            if any(cell.strip() for cell in cells) and _columns(cells) != columns:
+            if any(cell.strip() for cell in cells) and [cell.strip().lower() for cell in cells] != written:
                 row = dict(zip(columns, cells, strict=False))
                 yield number, {name: row.get(name, "").strip() for name in (*required, *optional)}
             number = above + 2 + reader.line_num
@@ -96,20 +133,44 @@ def _located(folder: Path, name: str) -> Path:
     spellings = [
         unicodedata.normalize(form, spelling) for spelling in (name, name.replace("\\", "/")) for form in ("NFC", "NFD")
     ]
-    paths = [folder / spelling for spelling in (name, *spellings, os.path.expanduser(name))]
-    return next((path for path in paths if os.path.exists(path)), paths[0])
+    others = dict.fromkeys((name, *spellings, os.path.expanduser(name)))
+    return folder / next((each for each in others if len(others) == 1 or os.path.exists(folder / each)), name)
 
 
-def has_only_gender(path: Path) -> bool:
-    columns = _find_header(path, _text(path), ("path", "speaker"))[2]
-    return "gender" in columns and "accent" not in columns
+def columns_taken(path: Path) -> dict[str, str]:
+    """Each column that a corpus can have and the sheet has, with its name in the sheet."""
+    header = _find_header(path, ("path",), _COLUMNS)
+    taken = {column: cell.strip() for column, cell in zip(header.columns, header.cells, strict=True)}
+    is_used = {"duration": "start" in taken and "end" not in taken}
+    return {column: taken[column] for column in _COLUMNS if column in taken and is_used.get(column, True)}
 
 
-def entries(path: Path, by_gender: bool = False) -> Iterator[Entry]:
-    required = ("path", "speaker") if by_gender else ("path", "speaker", "accent")
-    for number, row in read_sheet(
-        path, ("path", "speaker", "gender") if by_gender else required, ("accent", "gender", "fold", "text")
-    ):
-        if blank := [name for name in required if label(row[name][:100]) in _BLANKS]:
-            raise InputError(f"{path}, line {number}: it has no {blank[0]}. Fill it in, or remove the row")
-        yield Entry(_located(path.parent, row.pop("path")), **row)
+def lists_turns(path: Path) -> bool:
+    try:
+        return bool(columns_taken(path).keys() & set(_TURNS))
+    except InputError:  # then it is some other sheet, which happens to lie beside the audio
+        return False
+
+
+def entries(path: Path, required: Sequence[str] = ("path", "speaker", "accent")) -> Iterator[Entry]:
+    rows = []
+    for number, row in read_sheet(path, required, [column for column in _COLUMNS if column not in required]):
+        rows.append((number, row))
+        if len(rows) % (MOST_UTTERANCES + 1) == 0:  # rows may be repeated
+            check_size(len({tuple(row.values()) for _, row in rows}))
+    try:
+        channels = turns.channel_numbers({row["channel"] for _, row in rows})
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    for number, row in rows:
+        blanks = {name for name, cell in row.items() if name != "text" and cell[:100].lower() in _BLANKS}
+        cells = row | dict.fromkeys(blanks, "")
+        try:
+            if blank := [name for name in required if name != "gender" and not label(cells[name][:100])]:
+                written = f", since '{row[blank[0]]}' is read as a missing value" * bool(row[blank[0]])
+                raise InputError(f"it has no {blank[0]}{written}. Fill it in, or remove the row")
+            start, end = turns.span(cells["start"], cells["end"], cells["duration"])
+        except InputError as error:
+            raise InputError(f"{path}, line {number}: {error}") from None
+        named = {name: cells[name] for name in ("speaker", "accent", "gender", "fold", "text")}
+        yield Entry(_located(path.parent, row["path"]), **named, start=start, end=end, channel=channels[row["channel"]])

@@ -26,4 +26,4 @@ def beside(entry: Entry) -> str:
 
 
 def listed_or_beside(entry: Entry) -> str:
-    return entry.text or beside(entry)
+    return entry.text or (beside(entry) if entry.is_whole else "")

@@ -11,6 +11,7 @@ DAMAGED = "has parts that cannot be decoded"
 
 @dataclass
 class Decoding:
+    codec: str
     rate: int
     blocks: Iterable[Array]  # each is (samples, channels), integers or floats
     promised: int = 0  # the samples that the file says it has; never an estimate

@@ -122,7 +122,7 @@ def decoding(stream: BinaryIO, stack: ExitStack, options: dict[str, str]) -> Dec
     container = stack.enter_context(_opened(stream, options))
     if (form := container.format.name.partition(",")[0]) in _HEADERLESS:
         raise InputError("it has no header to give its sample rate: convert it to WAV, with sox or ffmpeg")
-    frames = _Frames(container, _main_track(container))
+    frames = _Frames(container, track := _main_track(container))
     decoded = iter(frames)
     if not (first := next(decoded, None)):
         raise InputError(_UNKNOWN if frames.refused else "it holds no samples")
@@ -138,7 +138,9 @@ def decoding(stream: BinaryIO, stack: ExitStack, options: dict[str, str]) -> Dec
 
     # Elsewhere the length may be a picture's, or span gaps in the sound.
     is_sound_alone = form in ("flac", "ogg", "mp3") and len(container.streams) == 1
-    found = Decoding(first.sample_rate, blocks(), max(0, int(seconds * first.sample_rate)) * is_sound_alone)
+    found = Decoding(
+        track.codec_context.name, first.sample_rate, blocks(), max(0, int(seconds * first.sample_rate)) * is_sound_alone
+    )
     return found
 
 

@@ -48,4 +48,10 @@ def decoding(stream: BinaryIO, stack: ExitStack) -> Decoding:
     sizes = re.search(r"^ *(?:data|SSND) *: (\d+) \(should be (\d+)\)", notes, re.MULTILINE)
     is_cut = bool(sizes and int(sizes[2]) < int(sizes[1]) < _UNKNOWN_LENGTH)
     is_exact = file.frames < 1 << 48 and file.format != "OGG"  # it counts the samples that Vorbis trims
-    return Decoding(file.samplerate, blocks(), file.frames * is_exact, CUT_SHORT * is_cut)
+    return Decoding(
+        "pcm" if file.subtype.startswith(("PCM", "FLOAT", "DOUBLE")) else file.subtype.lower(),
+        file.samplerate,
+        blocks(),
+        file.frames * is_exact,
+        CUT_SHORT * is_cut,
+    )

@@ -1,12 +1,13 @@
 """Dealing speakers into folds, and the splits that keep each test fold out of all that predicts it."""
 
 import hashlib
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from urllib.parse import quote
 
 from isogloss.errors import InputError, some_of
+from isogloss.kaldi.data_dir import DataDir
 
 ALL = "all"
 MOST_FOLDS = 20
@@ -45,10 +46,30 @@ def shuffled(speakers: Iterable[str], seed: object) -> list[str]:
     return sorted(speakers, key=lambda speaker: hashlib.sha256(f"{seed} {speaker}".encode()).digest())
 
 
-def deal(labels: Mapping[str, str], genders: Mapping[str, str], folds: int, seed: int) -> dict[str, str]:
-    """Each speaker's fold, from "1". Every class, and each gender within it, is spread as evenly as it can be."""
+def deal(
+    labels: Mapping[str, str],
+    genders: Mapping[str, str],
+    folds: int,
+    seed: int,
+    groups: Mapping[str, str] | None = None,
+) -> dict[str, str]:
+    """Each speaker's fold, from "1". Every class, and each gender within it, is spread as evenly as it can be.
+
+    Speakers with the same value in `groups` get the same fold.
+    """
     order = sorted(shuffled(labels, seed), key=lambda speaker: (labels[speaker], genders.get(speaker, "")))
-    return {speaker: str(turn % folds + 1) for turn, speaker in enumerate(order)}
+    if not groups:
+        return {speaker: str(turn % folds + 1) for turn, speaker in enumerate(order)}
+    members, dealt = defaultdict(list), dict[str, str]()
+    for speaker in order:
+        members[groups.get(speaker, speaker)].append(speaker)
+    sizes, held = Counter(labels.values()), [Counter[str]() for _ in range(folds)]
+    for speakers in sorted(members.values(), key=len, reverse=True):
+        own = Counter(labels[speaker] for speaker in speakers)
+        crowding = [(sum(own[label] * each[label] / sizes[label] ** 2 for label in own), each.total()) for each in held]
+        held[fold := crowding.index(min(crowding))].update(own)
+        dealt |= dict.fromkeys(speakers, str(fold + 1))
+    return dealt
 
 
 def check_class_sizes(labels: Mapping[str, str], needed: int) -> None:
@@ -62,8 +83,9 @@ def check_class_sizes(labels: Mapping[str, str], needed: int) -> None:
         )
 
 
-def rotations(spk2fold: Mapping[str, str], labels: Mapping[str, str], seed: int) -> list[Rotation]:
+def rotations(data: DataDir, seed: int) -> list[Rotation]:
     """A rotation for each fold. If there are folds named `train` and `test`, only `test` is tested."""
+    spk2fold, labels = data.spk2fold, data.spk2lang()
     folds = sorted(set(spk2fold.values()), key=lambda fold: (len(fold), fold))
     if not 2 <= len(folds) <= MOST_FOLDS:
         raise InputError(f"there should be 2 to {MOST_FOLDS} folds, and there are {len(folds)}: {some_of(folds)}")
@@ -77,7 +99,7 @@ def rotations(spk2fold: Mapping[str, str], labels: Mapping[str, str], seed: int)
         return Split("folds-" + "+".join(quote(fold, safe="") for fold in kept), train, everyone - train)
 
     def dealt_within(outer: Split) -> tuple[Poll, ...]:
-        inner = deal({speaker: labels[speaker] for speaker in outer.train}, {}, _INNER_FOLDS, seed)
+        inner = deal({speaker: labels[speaker] for speaker in outer.train}, {}, _INNER_FOLDS, seed, data.spk2group)
         held = {
             part: frozenset(speaker for speaker in inner if inner[speaker] == part)
             for part in sorted(set(inner.values()))

@@ -4,7 +4,8 @@ import numpy as np
 
 from isogloss.arrays import Array
 
-RESAMPLES = 2000
+# In cross-validation, each speaker helps to predict those who help to predict them, so errors are not independent.
+CROSS_VALIDATED_VARIANCE = 1.6
 
 
 def accuracy_weights(truth: Array, balanced: bool) -> Array:
@@ -18,19 +19,36 @@ def balanced_accuracy(correct: Array, truth: Array) -> Array:
     return 100 * correct @ accuracy_weights(truth, balanced=True)
 
 
-def speaker_interval(correct: Array, truth: Array, speakers: Array, seed: int) -> tuple[Array, Array]:
-    """The 95% bootstrap interval of each row's balanced accuracy, redrawing whole speakers within each class."""
-    rng = np.random.default_rng(seed)
+def speaker_interval(correct: Array, truth: Array, speakers: Array, inflation: float = 1.0) -> tuple[Array, Array]:
+    """The 95% interval of each row's balanced accuracy, after Korn and Graubard (1998).
+
+    It is Clopper and Pearson's, for as many independent trials as would have the variance that the speakers show.
+    The classes share four imagined speakers, half of them wrong, since a few who agree do not prove certainty.
+    """
+    from scipy.special import betaincinv, stdtrit
+
     classes = np.unique(truth)
-    resampled = np.zeros((RESAMPLES, len(correct)))
+    variance, moderated, doubt = np.zeros((3, len(correct)))
+    imagined = 2 / len(classes)  # of a speaker, for each of right and wrong
     for label in classes:
-        _, owners, utterances = np.unique(speakers[truth == label], return_inverse=True, return_counts=True)
-        right = np.zeros((len(utterances), len(correct)))
+        _, owners, sizes = np.unique(speakers[truth == label], return_inverse=True, return_counts=True)
+        right = np.zeros((len(sizes), len(correct)))
         np.add.at(right, owners, correct[:, truth == label].T)
-        draws = rng.multinomial(len(utterances), np.full(len(utterances), 1 / len(utterances)), RESAMPLES)
-        resampled += draws @ right / (draws @ utterances)[:, None]
-    low, high = np.percentile(100 * resampled / len(classes), [2.5, 97.5], axis=0)
-    return low, high
+        shares = sizes / sizes.sum()
+        worth = 1 / (shares @ shares)  # in speakers with equal numbers of utterances
+        recall = (worth * right.sum(axis=0) / sizes.sum() + imagined) / (worth + 2 * imagined)
+        squares = worth**2 * shares**2 @ (right / sizes[:, None] - recall) ** 2 + imagined * (
+            recall**2 + (1 - recall) ** 2
+        )
+        freedom = worth + 2 * imagined - 1
+        own = squares / (freedom * (freedom + 1) * len(classes) ** 2)
+        variance, moderated, doubt = variance + own, moderated + recall / len(classes), doubt + own**2 / max(freedom, 1)
+    # The variance is itself an estimate, with Satterthwaite's degrees of freedom.
+    widening = inflation * (stdtrit(variance**2 / doubt, 0.975) / 1.96) ** 2
+    trials = moderated * (1 - moderated) / (widening * variance)
+    successes = trials * (balanced_accuracy(correct, truth) / 100).clip(0, 1).round(12)
+    low = np.where(successes > 0, betaincinv(successes, trials - successes + 1, 0.025), 0)
+    return 100 * low, 100 * np.where(successes < trials, betaincinv(successes + 1, trials - successes, 0.975), 1)
 
 
 def confusion(truth: Array, answers: Array, classes: int) -> Array:

@@ -8,7 +8,7 @@ from typing import get_type_hints
 import numpy as np
 
 from isogloss.arrays import Array
-from isogloss.evaluation.metrics import balanced_accuracy, speaker_interval
+from isogloss.evaluation.metrics import CROSS_VALIDATED_VARIANCE, balanced_accuracy, speaker_interval
 from isogloss.files import read_tsv, to_tsv
 
 
@@ -29,14 +29,14 @@ class Result:
 
 
 def measure(
-    answers: Mapping[str, Array], truth: Array, speakers: Array, protocol: str, skipped: int, seed: int
+    answers: Mapping[str, Array], truth: Array, speakers: Array, protocol: str, skipped: int, folds: int = 1
 ) -> list[Result]:
     correct = np.stack(list(answers.values())) == truth
     figures = np.column_stack(
         [
             100 * correct.mean(axis=1),
             balanced_accuracy(correct, truth),
-            *speaker_interval(correct, truth, speakers, seed),
+            *speaker_interval(correct, truth, speakers, CROSS_VALIDATED_VARIANCE if folds > 1 else 1),
         ]
     )
     return [

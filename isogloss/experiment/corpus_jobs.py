@@ -8,9 +8,9 @@ from pathlib import Path
 from isogloss.arrays import blocks
 from isogloss.errors import InputError
 from isogloss.experiment.features import shard_list
+from isogloss.experiment.inventory import FINGERPRINTS, LEVELS, measure_files, part_count, read_inventory
 from isogloss.experiment.jobs import Job, Waves, option_words
 from isogloss.experiment.layout import Layout, data_files
-from isogloss.experiment.preparation import read_inventory
 from isogloss.experiment.settings import CommonSettings
 from isogloss.files import read_json, to_json, update_text
 from isogloss.kaldi.data_dir import DataDir
@@ -19,7 +19,6 @@ from isogloss.links.whisper import Whisper
 from isogloss.whisper.weights import OWN, WHISPER_FILES, encoder_folder
 
 _SECONDS_PER_SHARD = 1800
-_RECORDINGS_PER_INSPECTION = 1000
 
 
 def _tests(layout: Layout, settings: CommonSettings) -> dict[str, Layout]:
@@ -39,13 +38,18 @@ def inspection_jobs(layout: Layout, settings: CommonSettings) -> Waves:
     jobs: dict[Path, list[Job]] = {}
     for name, each in ({"corpus": layout} | _tests(layout, settings)).items():
         data = DataDir.read(each.corpus)
-        parts = _share_out(data, math.ceil(len(data.wav) / _RECORDINGS_PER_INSPECTION), each.inspected)
+        parts = _share_out(data, part_count(data), each.inspected)
         jobs[each.inventory] = [
             Job(
                 f"inspect/{name}/part{number}",
-                ["inspect-audio.py", part, part / each.inventory.name],
+                [
+                    "inspect-audio.py",
+                    *option_words(speech_detector=settings.speech_detector),
+                    part,
+                    part / each.inventory.name,
+                ],
                 data_files(part, "wav.scp", "segments"),
-                [part / each.inventory.name],
+                [part / name for name in (each.inventory.name, LEVELS, FINGERPRINTS)],
             )
             for number, part in enumerate(parts, 1)
         ]
@@ -54,12 +58,17 @@ def inspection_jobs(layout: Layout, settings: CommonSettings) -> Waves:
         update_text(inventory, to_json({key: facts for job in own for key, facts in read_json(job.outputs[0]).items()}))
 
 
+def inspected_files(layout: Layout) -> list[Path]:
+    measures = (path for name in (LEVELS, FINGERPRINTS) for path in measure_files(layout, name))
+    return [*data_files(layout.corpus), layout.inventory, *measures]
+
+
 def checking_jobs(layout: Layout, settings: CommonSettings) -> list[Job]:
     return [
         Job(
             f"apart/{name}",
             ["check-test-corpus.py", layout.root, test.root],
-            [*data_files(layout.corpus), *data_files(test.corpus), layout.inventory, test.inventory],
+            [*inspected_files(layout), *inspected_files(test)],
             [],
         )
         for name, test in _tests(layout, settings).items()
@@ -72,11 +81,11 @@ def preparation_jobs(layout: Layout, settings: CommonSettings) -> Waves:
     outputs = [
         *data_files(layout.data, "wav.scp", "utt2spk", "spk2utt", "utt2lang", "spk2fold"),
         layout.rate_file,
+        layout.band_file,
+        layout.findings_file,
         layout.classes_file,
     ]
-    folds = Job(
-        "folds", ["prepare-data.py", *options, layout.root], [*data_files(layout.corpus), layout.inventory], outputs
-    )
+    folds = Job("folds", ["prepare-data.py", *options, layout.root], inspected_files(layout), outputs)
     yield [folds, *checking_jobs(layout, settings)]
 
 

@@ -1,14 +1,13 @@
 """What a recipe asks between its jobs: may this run start, and which jobs are next."""
 
 import logging
-import shutil
-from itertools import islice
 from typing import Any
 
 from isogloss.devices import device_named, require_device
 from isogloss.errors import InputError, some_of
 from isogloss.experiment.jobs import Records
 from isogloss.experiment.layout import Layout
+from isogloss.experiment.outputs import Outputs
 from isogloss.experiment.plan import LAST_STAGE, Plan
 from isogloss.experiment.settings import CommonSettings, Settings, systems_within, task_of
 from isogloss.swap.binaries import require_stages
@@ -40,22 +39,32 @@ def start(layout: Layout, settings: CommonSettings, forced: int, local: bool = F
         settings.check_systems(max(settings.sample_rate, _USUAL_HIGHEST_RATE))
     require_stages(settings.kaldi_stages)
     (device_named if local else require_device)(settings.device)
+    if not layout.settings.exists():  # whatever is there already is not ours
+        Outputs(layout).save()
     settings.write(layout.settings)
+    Outputs(layout).take_over()
     if forced < 0:
         return
-    plan = _plan(layout)
+    plan, by_other_code = _plan(layout), False
     for stage in range(min(forced, LAST_STAGE + 1)):
         records = Records(layout, stage)
         for wave in plan.waves(stage):
-            if stale := records.stale(wave):
+            if stale := records.stale(wave, any_code=True):
                 raise InputError(
                     f"stage {stage} is not up to date (its job {stale[0].name} has not run with these options and "
                     "inputs), "
                     f"so stage {forced} cannot start. Run with --stage {stage}, "
                     "or with no --stage to redo only what changed"
                 )
+            by_other_code |= bool(records.stale(wave))
+    if by_other_code:
+        log.warning(
+            "isogloss or its libraries have changed since the stages before %d ran. They are kept, as --stage asks: "
+            "run with no --stage to redo them",
+            forced,
+        )
     for stage in range(forced, LAST_STAGE + 1):
-        shutil.rmtree(layout.logs(stage), ignore_errors=True)
+        Records(layout, stage).forget()
 
 
 def queue_next(layout: Layout, stage: int, done: int) -> tuple[int, int, int]:
@@ -69,8 +78,10 @@ def queue_next(layout: Layout, stage: int, done: int) -> tuple[int, int, int]:
                 layout.rate() / 2,
                 some_of(dropped, 18),
             )
-    for number, wave in islice(enumerate(plan.waves(stage), 1), done, None):
-        if stale := records.stale(wave):
+    for number, wave in enumerate(plan.waves(stage), 1):
+        if number <= done:
+            records.note_outputs(wave)
+        elif stale := records.stale(wave):
             records.enqueue(stale, plan.settings.device)
             return number, len(stale), int(plan.settings.device == "cuda" and any(job.on_device for job in stale))
     records.save_checksums()

@@ -8,8 +8,10 @@ from pathlib import Path
 from isogloss.audio import Audio
 from isogloss.errors import InputError
 from isogloss.evaluation.protocols import FULL, VIEWS, piece_key
+from isogloss.experiment.inventory import read_inventory
 from isogloss.experiment.layout import Layout
-from isogloss.experiment.preparation import read_inventory, report_losses
+from isogloss.experiment.preparation import report_losses, require_every_class
+from isogloss.features.bandwidth import within_band
 from isogloss.features.recording import SHIFT_SECONDS, Recording
 from isogloss.files import write_text
 from isogloss.kaldi.data_dir import DataDir
@@ -53,12 +55,12 @@ def compute_shard(
     detector: str,
 ) -> None:
     """Decodes each recording once, for all views and front ends. `lengths` also writes how much speech each has."""
-    nodes, rate = layout.tree(front_ends).ends, layout.rate()
+    nodes, rate, band = layout.tree(front_ends).ends, layout.rate(), layout.band()
     swapped = swap.with_counterparts(nodes) if kaldi else []
     own = open_front_ends([node for node in nodes if node not in swapped], layout.root)
 
     def analysed(audio: Audio) -> list[tuple[str, int, Recording, dict[Node, Frames]]]:
-        whole = heard(audio.samples, rate, detector)
+        whole = heard(within_band(audio.samples, rate, band), rate, detector)
         return [
             (view, number, piece, apply_families(own, piece))
             for view in (views if whole.has_speech else ())
@@ -106,6 +108,7 @@ def join_shards(layout: Layout, shards: int, views: Sequence[str], front_ends: S
         if utterance not in spoken
     }
     report_losses(lost, len(inventory))
+    require_every_class(DataDir.read(layout.data), spoken)
     for view in views:
         write_text(
             layout.speech_seconds(view), format_pairs(joined(shard_seconds(layout, view, shard) for shard in numbers))

@@ -91,7 +91,7 @@ def _fused_rows(experiment: Experiment, protocol: Protocol, scores: Mapping[str,
     return rows
 
 
-def _evaluate(experiment: Experiment, protocol: Protocol, seed: int) -> list[Result]:
+def _evaluate(experiment: Experiment, protocol: Protocol) -> list[Result]:
     layout, votes = experiment.layout, experiment.held_out(protocol)
     scores = votes.scores(layout.tree().ends)
     rows = _fused_rows(experiment, protocol, scores)
@@ -103,9 +103,11 @@ def _evaluate(experiment: Experiment, protocol: Protocol, seed: int) -> list[Res
         write_answers(layout.fusion / "utt2hyp", votes.keys, answers[FUSION], experiment.classes)
     never_tested = experiment.data.spk2fold.keys() - frozenset().union(*(poll.speakers for poll in votes.polls))
     due = sum(speaker not in never_tested for speaker in DataDir.read(layout.corpus).utt2spk.values())
-    return measure(answers, votes.truth, votes.speakers, protocol.name, due - len(set(votes.utterances)), seed)
+    return measure(
+        answers, votes.truth, votes.groups, protocol.name, due - len(set(votes.utterances)), len(votes.polls)
+    )
 
 
-def evaluate(experiment: Experiment, protocols: Sequence[Protocol], seed: int) -> None:
-    results = [result for protocol in protocols for result in _evaluate(experiment, protocol, seed)]
+def evaluate(experiment: Experiment, protocols: Sequence[Protocol]) -> None:
+    results = [result for protocol in protocols for result in _evaluate(experiment, protocol)]
     write_text(experiment.layout.fold_results, format_results(results))

@@ -1,6 +1,6 @@
 """Jobs, and the records that say whether one needs to run again.
 
-A job's record holds its command and a checksum of each input. It is put in place only when the job has
+A job's record holds its command and checksums of its code and of each input. It is put in place only when the job has
 succeeded. Outputs need only exist, so a file that a user has replaced is kept, and what reads it is redone.
 """
 
@@ -8,17 +8,20 @@ import hashlib
 import shlex
 import shutil
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from isogloss.devices import DEVICE_VARIABLE
+from isogloss.experiment.code_version import code_version
 from isogloss.experiment.layout import Layout
+from isogloss.experiment.outputs import Outputs
 from isogloss.files import read_json, to_json, update_text, write_text
 from isogloss.installation import RESOURCES
-from isogloss.kaldi.streams import files_named
+from isogloss.kaldi.streams import files_read
 from isogloss.kaldi.text_tables import read_pairs
 from isogloss.parallel import THREADS_VARIABLE, ordered_map
+from isogloss.swap.binaries import binaries_found
 
 
 @dataclass(frozen=True)
@@ -59,6 +62,7 @@ class Records:
         for path in filter(Path.exists, (layout.logs(earlier) / self._cache_file.name for earlier in range(stage))):
             self._earlier.update(read_json(path))
         self._fingerprints: dict[Path, str] = {}
+        self._outputs = Outputs(layout)
 
     def _checksum(self, path: Path) -> str:
         """A file is read again only if its size or a time stamp has changed."""
@@ -76,32 +80,44 @@ class Records:
         return checksum
 
     def _fingerprint(self, path: Path) -> str:
-        named = {file for line in read_pairs(path).values() for file in files_named(line)} if _is_index(path) else set()
+        named = {file for line in read_pairs(path).values() for file in files_read(line)} if _is_index(path) else set()
         return hashlib.sha256(" ".join(map(self._checksum, [path, *sorted(named)])).encode()).hexdigest()[:24]
 
     def _record(self, job: Job) -> str:
-        inputs = {str(path): self._fingerprints[path] for path in job.inputs}
-        return to_json({"command": [str(word) for word in job.command], "inputs": inputs})
+        inputs = {str(path): self._fingerprints[path] for path in _inputs(job)}
+        return to_json({"command": [str(word) for word in job.command], "inputs": inputs, "code": code_version()})
 
-    def stale(self, jobs: Sequence[Job]) -> list[Job]:
-        paths = list({path for job in jobs for path in job.inputs} - self._fingerprints.keys())
+    def stale(self, jobs: Sequence[Job], any_code: bool = False) -> list[Job]:
+        paths = list({path for job in jobs for path in _inputs(job)} - self._fingerprints.keys())
         self._fingerprints.update(zip(paths, ordered_map(self._fingerprint, paths), strict=True))
+
+        def compared(record: bytes) -> bytes:
+            return record.rpartition(b'"code"')[0] if any_code else record
 
         def is_done(job: Job) -> bool:
             record = self._directory / job.name / "record.json"
-            return (
-                record.exists()
-                and record.read_bytes() == self._record(job).encode()
-                and all(map(Path.exists, job.outputs))
-            )
+            is_same = record.exists() and compared(record.read_bytes()) == compared(self._record(job).encode())
+            return is_same and all(map(Path.exists, job.outputs))
 
+        self.note_outputs(jobs)
         return [job for job in jobs if not is_done(job)]
 
+    def note_outputs(self, jobs: Sequence[Job]) -> None:
+        for job in jobs:
+            if (record := self._directory / job.name / "record.json").exists():
+                self._outputs.finished(filter(Path.exists, job.outputs), record)
+
+    def forget(self) -> None:
+        for record in self._directory.rglob("record.json"):
+            record.unlink()
+
     def save_checksums(self) -> None:
+        self._outputs.save()
         update_text(self._cache_file, to_json(dict(sorted(self._own.items()))))
 
-    def enqueue(self, jobs: Iterable[Job], device: str) -> None:
+    def enqueue(self, jobs: Sequence[Job], device: str) -> None:
         """Gives each job a script, and a number under `log/pending` by which `$cmd JOB=1:N` reaches it."""
+        self._outputs.make_room(path for job in jobs for path in job.outputs)
         self.save_checksums()
         queue = self._layout.root / "log" / "pending"
         shutil.rmtree(queue, ignore_errors=True)
@@ -113,6 +129,11 @@ class Records:
             write_text(folder / "job.sh", "\n".join(_script(job, folder, device)) + "\n")
             for kind in ("sh", "log"):
                 (queue / f"job.{number}.{kind}").symlink_to(folder / f"job.{kind}")
+
+
+def _inputs(job: Job) -> list[Path]:
+    """With Kaldi's binaries, if it runs them."""
+    return [*job.inputs, *(binaries_found() if "--kaldi=true" in job.command else ())]
 
 
 def _is_index(path: Path) -> bool:

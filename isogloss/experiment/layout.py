@@ -43,6 +43,16 @@ class Layout:
         return self.data / "sample_rate"
 
     @property
+    def band_file(self) -> Path:
+        """The edges that all audio is filtered to, in Hz. It is blank unless the classes differ in bandwidth."""
+        return self.data / "band"
+
+    @property
+    def findings_file(self) -> Path:
+        """What stage 0 found that a reader of the figures must know."""
+        return self.data / "findings.json"
+
+    @property
     def classes_file(self) -> Path:
         return self.data / "classes"
 
@@ -62,6 +72,10 @@ class Layout:
     def fold_results(self) -> Path:
         """The cross-validated rows. `results` adds those of any test corpora."""
         return self.fusion / "results.tsv"
+
+    @property
+    def calibration_errors(self) -> Path:
+        return self.fusion / "calibration.json"
 
     @property
     def report(self) -> Path:
@@ -88,6 +102,9 @@ class Layout:
         """A test corpus has a listing, an inventory and results of its own."""
         return Layout(self.root / "test" / str(number))
 
+    def tests(self, count: int) -> list["Layout"]:
+        return [self.test(number + 1) for number in range(count)]
+
     def inspected(self, part: int) -> Path:
         """A part of the corpus, with its own inventory."""
         return self.root / "shards" / f"inspect{part}"
@@ -113,6 +130,9 @@ class Layout:
 
     def rate(self) -> int:
         return int(read_text(self.rate_file))
+
+    def band(self) -> list[float]:
+        return list(map(float, read_text(self.band_file).split()))
 
     def classes(self) -> list[str]:
         return read_text(self.classes_file).split()

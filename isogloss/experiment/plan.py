@@ -1,7 +1,6 @@
 """The jobs of each stage, in waves. A wave's jobs can run at once, and may read what earlier waves wrote."""
 
 import logging
-import shutil
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict
 from functools import cached_property
@@ -13,12 +12,13 @@ from isogloss.evaluation.protocols import FULL, OTHER_WORDS, Protocol
 from isogloss.experiment import features, training_jobs
 from isogloss.experiment.corpus_jobs import encoder_jobs, preparation_jobs, write_shards
 from isogloss.experiment.jobs import Job, Waves, option_words
-from isogloss.experiment.layout import Layout, data_files
+from isogloss.experiment.layout import Layout, SplitDir, data_files
 from isogloss.experiment.scope import Scope
 from isogloss.fusion.selection import FUSION
 from isogloss.links.base import Role
 from isogloss.links.chain import Node
 from isogloss.links.embeddings import OwnVectors
+from isogloss.own_files import replaced_directory
 
 log = logging.getLogger(__name__)
 
@@ -75,7 +75,12 @@ class Plan(Scope):
                 Job(
                     f"shard{shard}{encoder.replace('encoders/', '-')}",
                     ["compute-front-ends.py", *options, layout.root, shard, *(node.name for node in group)],
-                    [*data_files(listing, "wav.scp", "segments"), layout.rate_file, *layout.pretrained_files(group)],
+                    [
+                        *data_files(listing, "wav.scp", "segments"),
+                        layout.rate_file,
+                        layout.band_file,
+                        *layout.pretrained_files(group),
+                    ],
                     [
                         *tables,
                         *(table.with_suffix(".ark") for table in tables),
@@ -112,7 +117,9 @@ class Plan(Scope):
 
     def _held_out_inputs(self, protocols: Iterable[Protocol], systems: Sequence[Node]) -> list[Path]:
         scores = [path for protocol in protocols for path in self.experiment.held_out(protocol).files(systems)]
-        return [*data_files(self.layout.data, "utt2spk", "utt2lang", "spk2fold"), self.layout.systems_file, *scores]
+        lengths = {self.layout.speech_seconds(protocol.test_view): None for protocol in self.protocols}
+        speakers = data_files(self.layout.data, "utt2spk", "utt2lang", "spk2fold", "spk2group")
+        return [*speakers, *lengths, self.layout.classes_file, self.layout.systems_file, *scores]
 
     @cached_property
     def _selections(self) -> dict[tuple[Protocol, str], Path]:
@@ -167,32 +174,37 @@ class Plan(Scope):
         ]
         yield [Job("fuse", ["fuse-systems.py", *self._protocol_options, layout.root], inputs, outputs)]
 
-    def _report(self) -> Waves:
+    def _report_job(self, tests: Sequence[Layout]) -> Job:
         layout, published = self.layout, self.settings.published
+        outer = [SplitDir(layout, FULL, rotation.test.split.name) for rotation in self.experiment.rotations]
+        shown = [node for node in self.tree.nodes.values() if node.link.role != Role.EMBEDDING]
         inputs = [
             layout.fold_results,
+            layout.findings_file,
+            layout.data / "lang2region",
+            *(layout.fused_scores(protocol.name) for protocol in self.protocols),
             *self._selections.values(),
             *self._held_out_inputs(self.protocols, self.tree.ends),
-        ]
-        inputs += [
-            *data_files(layout.data, "spk2gender", "text", "lang2region"),
+            *(path for split in outer for path in split.model_files(shown)),
+            *data_files(layout.data, "spk2gender", "text"),
             *([Path(published)] if published else []),
+            *(path for test in tests for path in (test.results, test.corpus / "utt2lang")),
+            # Stage 6 writes the report without the test corpora, so each time it does, this must follow.
+            *[layout.logs(6) / "report" / "job.log"] * bool(tests),
         ]
-        yield [
-            Job(
-                "report",
-                ["write-report.py", *self._protocol_options, f"--published={published}", layout.root],
-                inputs,
-                [layout.report],
-            )
-        ]
+        options = [*self._protocol_options, *option_words(published=published, tests=len(tests))]
+        return Job("report", ["write-report.py", *options, layout.root], inputs, [layout.report])
+
+    def _report(self) -> Waves:
+        yield [self._report_job([])]
 
     def _model(self) -> Waves:
         layout, speakers = self.layout, frozenset(self.experiment.data.spk2fold)
         members = layout.tree(layout.fusions(FULL, ALL)[FUSION].members)
         if any(isinstance(node.link, OwnVectors) for node in members.nodes.values()):
             log.info("no model is written: its systems read --vectors, which isogloss cannot compute from audio")
-            shutil.rmtree(layout.model, ignore_errors=True)
+            with replaced_directory(layout.model):  # by nothing but the user's own files
+                pass
             return
         uses = [self.use(FULL, Split(ALL, speakers, frozenset()), [])]
         yield from training_jobs.frame_models(self.settings, uses, members)
@@ -203,16 +215,25 @@ class Plan(Scope):
             *layout.pretrained_files(members.nodes.values()),
             *self._held_out_inputs(self.protocols, members.ends),
         ]
-        inputs += [layout.selection(FULL, ALL), layout.fold_results, layout.inventory, layout.data / "text"]
+        inputs += [*self._selections.values(), layout.inventory, layout.rate_file, layout.band_file]
+        inputs += dict.fromkeys(path for node in members.ends for path in training_jobs.scoring_inputs(uses[0], [node]))
         described = layout.model / "model.json"
         copies = [layout.model / node.name / name for node in members.nodes.values() for name in node.link.files]
-        yield [Job("export", ["export-model.py", *self._protocol_options, layout.root], inputs, [described, *copies])]
+        options = [*self._protocol_options, *option_words(speech_detector=self.settings.speech_detector)]
+        outputs = [described, *copies, layout.calibration_errors]
+        yield [Job("export", ["export-model.py", *options, layout.root], inputs, outputs)]
         yield [
             Job(
                 f"test{number}",
-                ["test-model.py", *option_words(seed=self.settings.seed, name=name), layout.model, test.root],
+                ["test-model.py", *option_words(name=name), layout.model, test.root],
                 [described, *copies, *data_files(test.corpus)],
-                [test.results],
+                [test.results, test.root / "utt2hyp"],
             )
             for number, (test, name) in enumerate(zip(self._tests, self.settings.test_names(), strict=True), 1)
         ]
+        report = self._report_job(self._tests)
+        command = ["write-model-card.py", *option_words(seed=self.settings.seed, tests=len(self._tests)), layout.root]
+        card = Job(
+            "card", command, [*report.inputs, described, layout.calibration_errors], [layout.model / "README.md"]
+        )
+        yield [card, report] if self._tests else [card]

@@ -1,56 +1,29 @@
-"""Stage 0: look at every recording, then deal the usable ones' speakers into folds."""
+"""Stage 0, once every recording has been inspected: the usable utterances, their folds, and the band to work in."""
 
-import hashlib
 import logging
+import math
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
-from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from isogloss.audio import Audio
+from isogloss.arrays import Array
 from isogloss.errors import InputError, some_of
-from isogloss.evaluation.folds import check_class_sizes, deal, rotations
+from isogloss.evaluation.confounds import shared_band, telling_cues
+from isogloss.evaluation.folds import check_class_sizes, rotations
+from isogloss.evaluation.groups import assign_folds
+from isogloss.experiment.inventory import LEVELS, Inspected, find_copies, read_inventory, read_measures
 from isogloss.experiment.layout import Layout
-from isogloss.features.bandwidth import bandwidth
-from isogloss.files import read_json, to_json, write_text
+from isogloss.files import to_json
 from isogloss.kaldi.data_dir import DataDir
-from isogloss.kaldi.utterances import map_utterances
+from isogloss.own_files import write_own
 
 log = logging.getLogger(__name__)
 
 MOST_LOST = 0.1
-_SHORTEST_SECONDS = 0.2
-
-
-@dataclass(frozen=True)
-class Inspected:
-    rate: int = 0
-    seconds: float = 0.0
-    bandwidth: float = 0.0
-    checksum: str = ""  # of the samples, so it is the same in any lossless format; empty for silence
-    fault: str = ""
-
-    @classmethod
-    def of(cls, audio: Audio) -> "Inspected":
-        if audio.seconds < _SHORTEST_SECONDS:
-            raise InputError(f"it has only {len(audio.samples)} samples")
-        sounding = np.ptp(audio.samples) > 0
-        checksum = hashlib.sha256(audio.samples.data).hexdigest()[:24] if sounding else ""
-        return cls(audio.rate, audio.seconds, bandwidth(audio.samples, audio.rate), checksum)
-
-
-def inspect_audio(data: DataDir, inventory: Path) -> None:
-    found = {
-        utterance: asdict(Inspected(fault=str(result)) if isinstance(result, InputError) else result)
-        for utterance, result in map_utterances(data, Inspected.of)
-    }
-    write_text(inventory, to_json(found))
-
-
-def read_inventory(path: Path) -> dict[str, Inspected]:
-    return {utterance: Inspected(**facts) for utterance, facts in read_json(path).items()}
+_TELEPHONE_RATE = 8000
+_ABOVE_MENS_PITCH = 200  # Hz
 
 
 def report_losses(lost: Mapping[str, str], total: int) -> None:
@@ -65,52 +38,110 @@ def report_losses(lost: Mapping[str, str], total: int) -> None:
         log.warning("skipping %s", reason)
 
 
-def _check_copies(data: DataDir, inventory: Mapping[str, Inspected]) -> None:
-    copies = defaultdict(list)
-    for utterance in data.utt2spk:
-        if inventory[utterance].checksum:
-            copies[inventory[utterance].checksum].append(utterance)
+def require_every_class(data: DataDir, spoken: Mapping[str, object]) -> None:
+    """Stage 1 hears at another rate or for less time than stage 0, so it can lose a little more."""
+    if silent := set(data.classes()) - {label for key, label in data.utt2lang.items() if key in spoken}:
+        raise InputError(f"there is no usable speech of the class {some_of(sorted(silent))}: mend or remove it")
+
+
+def _check_copies(layout: Layout, data: DataDir, inventory: Mapping[str, Inspected]) -> None:
     leaking = []
-    for group in (group for group in copies.values() if len(group) > 1):
-        named = " = ".join(f"{utterance} ({data.wav[data.segment(utterance).recording]})" for utterance in group[:3])
-        if len({data.utt2spk[utterance] for utterance in group}) > 1:
+    for pair in find_copies([(layout, data, inventory)]):
+        named = " = ".join(f"{utterance} ({data.wav[data.segment(utterance).recording]})" for _, utterance in pair)
+        if len({data.utt2spk[utterance] for _, utterance in pair}) > 1:
             leaking.append(named)
         else:
             log.warning("one speaker has the same recording twice: %s", named)
     if leaking:
         raise InputError(
-            f"the same recording is listed under different speakers, so it could be both trained on and tested: "
-            f"{some_of(leaking, 4)}. Remove the copies, or give them one speaker"
+            "the same recording, or a re-encoded or trimmed copy of it, is listed under different speakers, so it "
+            f"could be both trained on and tested: {some_of(leaking, 4)}. Remove the copies, or give them one speaker"
         )
 
 
-def usable_data(layout: Layout) -> DataDir:
-    """The corpus without its unreadable recordings."""
-    corpus, inventory = DataDir.read(layout.corpus), read_inventory(layout.inventory)
+def usable_data(layout: Layout, inventory: Mapping[str, Inspected]) -> DataDir:
+    """The corpus without the utterances that cannot be read or have no speech."""
+    corpus = DataDir.read(layout.corpus)
     report_losses({utterance: facts.fault for utterance, facts in inventory.items() if facts.fault}, len(inventory))
     data = corpus.subset(utterance for utterance in corpus.utt2spk if not inventory[utterance].fault)
-    _check_copies(data, inventory)
+    _check_copies(layout, data, inventory)
     return data
 
 
-def prepare_data(layout: Layout, folds: int, seed: int, highest_rate: int) -> None:
-    data, inventory = usable_data(layout), read_inventory(layout.inventory)
+def _deal(data: DataDir, folds: int, seed: int) -> list[str]:
+    """Returns the recordings that lie in several folds."""
     labels = data.spk2lang()
-    if not data.spk2fold:
-        # Two speakers cannot be three folds, and an inner model needs a speaker of each class too.
-        check_class_sizes(labels, max(folds, 3))
-        data.spk2fold = deal(labels, data.spk2gender, folds, seed)
-    for rotation in rotations(data.spk2fold, labels, seed):
-        check_class_sizes(labels, 2)
+    # Two speakers cannot be three folds, and an inner model needs a speaker of each class too.
+    check_class_sizes(labels, 2 if data.spk2fold else max(folds, 3))
+    divided = assign_folds(data, folds, seed)
+    for rotation in rotations(data, seed):
         if untrained := set(labels.values()) - {labels[speaker] for speaker in rotation.test.split.train}:
             raise InputError(
                 f"all speakers of {some_of(sorted(untrained))} are in {rotation.name}, so none is left to train on: "
                 "spread them over the folds"
             )
+    return divided
+
+
+class _Speakers:
+    """Means over each speaker's utterances, or over those of a class that share a recording."""
+
+    def __init__(self, data: DataDir) -> None:
+        self._members = defaultdict(list)
+        for utterance, label in data.utt2lang.items():
+            self._members[label, data.group(utterance)].append(utterance)
+        self.classes = np.unique([label for label, _ in self._members], return_inverse=True)[1]
+
+    def means(self, values: Mapping[str, Any]) -> Array:
+        return np.array([np.mean([values[key] for key in own], axis=0) for own in self._members.values()])
+
+
+def _warnings(speakers: _Speakers, usable: Mapping[str, Inspected]) -> list[str]:
+    codecs = sorted({facts.codec for facts in usable.values()})
+    measures = {
+        "level": {key: [facts.level] for key, facts in usable.items()},
+        "noise floor": {key: [facts.noise_floor] for key, facts in usable.items()},
+        "length": {key: [math.log(facts.seconds)] for key, facts in usable.items()},
+        "codec": {key: [float(facts.codec == codec) for codec in codecs] for key, facts in usable.items()},
+    }
+    cues = telling_cues({name: speakers.means(values) for name, values in measures.items()}, speakers.classes)
+    told = ", ".join(f"{accuracy:.0f}% by their {name}" for name, accuracy in cues.items())
+    return [
+        f"The recordings give the class away without their speech: {told}, where chance is "
+        f"{100 / (speakers.classes.max() + 1):.0f}%. The figures below may owe as much to that as to the voices."
+    ] * bool(cues)
+
+
+def prepare_data(layout: Layout, folds: int, seed: int, highest_rate: int) -> None:
+    inventory = read_inventory(layout.inventory)
+    data = usable_data(layout, inventory)
+    divided, speakers = _deal(data, folds, seed), _Speakers(data)
+    warnings, notes = _warnings(speakers, {key: inventory[key] for key in data.utt2spk}), []
+    if divided:
+        warnings.append(
+            f"{len(divided)} recording(s) have speakers in several folds, as the corpus allows nothing else. "
+            "Their rooms are both trained on and tested, which may flatter the figures below."
+        )
+    if silent := sorted(set(DataDir.read(layout.corpus).classes()) - set(data.classes())):
+        notes.append(f"Left out, since they have no usable speech: the classes {some_of(silent)}.")
+
     # One rate for all, and never above any recording's own: an empty band would tell which recording it is.
     lowest, narrowest = min((inventory[utterance].rate, utterance) for utterance in data.utt2spk)
     if lowest < min(highest_rate, max(facts.rate for facts in inventory.values())):
         log.warning("all audio is resampled to %d Hz, the rate of %s", lowest, narrowest)
-    data.write(layout.data)
-    write_text(layout.rate_file, f"{min(lowest, highest_rate)}\n")
-    write_text(layout.classes_file, "".join(f"{label}\n" for label in data.classes()))
+    rate, levels = min(lowest, highest_rate), speakers.means(dict(read_measures(layout, LEVELS)))
+    if band := shared_band(levels, speakers.classes, _ABOVE_MENS_PITCH * (data.classes() == ["f", "m"]), rate / 2):
+        rate = min(rate, max(_TELEPHONE_RATE, 1000 * math.ceil(band[1] / 500)))
+        notes.append(
+            f"The classes differ in bandwidth, as when one is telephone speech. So only the band that they share is "
+            f"used: {band[0]:.0f} to {band[1]:.0f} Hz."
+        )
+    for line in (*warnings, *notes):
+        log.warning("%s", line)
+    facts = {
+        layout.rate_file.name: f"{rate}\n",
+        layout.band_file.name: " ".join(f"{edge:g}" for edge in band) + "\n",
+        layout.classes_file.name: "".join(f"{label}\n" for label in data.classes()),
+        layout.findings_file.name: to_json({"warnings": warnings, "notes": notes}),
+    }
+    write_own(layout.data, data.tables() | facts)

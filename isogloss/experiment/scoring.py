@@ -17,6 +17,7 @@ from isogloss.kaldi.tables import read_vectors, write_vectors
 from isogloss.kaldi.text_tables import read_pairs
 from isogloss.links.base import Role, Training
 from isogloss.links.chain import Node, apply_family, families, fit_family
+from isogloss.links.projections import Pca
 from isogloss.parallel import progress
 from isogloss.swap.back_ends import KaldiBackEnds
 from isogloss.swap.binaries import fills_in, workspace
@@ -104,6 +105,13 @@ def score_systems(
             record(node, [each.reshape(-1, len(family), len(classes))[:, place] for each in scores])
 
 
+def _ignores_axes(parent: Node) -> bool:
+    """Whether all that follows gives the same scores when its vectors are rotated. PCA chooses axes of its own."""
+    return all(
+        isinstance(node.link, Pca) or (node.link.ignores_axes and _ignores_axes(node)) for node in parent.children
+    )
+
+
 def score_leaving_each_speaker_out(
     split: SplitDir, systems: Sequence[str], balanced: bool, seed: int, kaldi: bool
 ) -> None:
@@ -114,10 +122,10 @@ def score_leaving_each_speaker_out(
     test_keys = read_list(split.test_list(FULL))
     keys = test_keys + read_list(split.train_list)
     truth = _numbered([data.utt2lang[key] for key in keys], classes)
-    speakers = np.array([data.utt2spk[key] for key in keys])
+    speakers = np.array(list(map(data.group, keys)))
     for embedding in progress(split.layout.tree(systems).with_role(Role.EMBEDDING), "embeddings"):
         vectors = read_vectors(split.vectors(embedding, FULL), keys)
-        if vectors.shape[1] > 4 * len(keys):  # a rotation, which no back end can see, and far less to refit on
+        if vectors.shape[1] > 4 * len(keys) and _ignores_axes(embedding):  # a rotation, and far less to refit on
             vectors = span_coordinates(vectors)[0]
         ends = [node for node in embedding.descendants() if node.link.role == Role.CLASSIFIER]
         scores = {node: np.zeros((len(keys), len(classes))) for node in ends}

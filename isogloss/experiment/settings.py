@@ -1,9 +1,11 @@
 """A run's settings, as the recipe hands them over."""
 
+import os
 from dataclasses import KW_ONLY, asdict, dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
+from isogloss.corpora.sheet import SUFFIXES
 from isogloss.errors import InputError
 from isogloss.evaluation.protocols import FULL, PROTOCOLS, Protocol, protocol_named
 from isogloss.files import read_json, to_json, update_text
@@ -34,11 +36,16 @@ class CommonSettings:
         return ["--kaldi=true"] if stage in self.kaldi_stages else []
 
     def test_names(self) -> list[str]:
-        """Each test corpus's protocol in the results: its number, and the name of its folder."""
-        folders = (
-            path.parent if path.suffix.lower() in (".csv", ".tsv") else path for path in map(Path, self.test_corpora)
+        """Each test corpus's protocol in the results: its number, and the name of its sheet or its folder."""
+        names = (
+            path.name
+            if path.suffix.lower() not in SUFFIXES
+            else path.parent.name
+            if path.stem == "labels"
+            else path.stem
+            for path in map(Path, map(os.path.normpath, self.test_corpora))
         )
-        return [f"test{number}-{folder.name}" for number, folder in enumerate(folders, 1)]
+        return [f"test{number}-{name}" for number, name in enumerate(names, 1)]
 
     def write(self, path: Path) -> None:
         if path.exists():

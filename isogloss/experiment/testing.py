@@ -6,10 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
+from isogloss.corpora.entries import person
 from isogloss.errors import InputError, some_of
 from isogloss.evaluation.results import format_results, measure
+from isogloss.experiment.inventory import find_copies, read_inventory
 from isogloss.experiment.layout import Layout
-from isogloss.experiment.preparation import read_inventory, report_losses
+from isogloss.experiment.preparation import report_losses
 from isogloss.files import write_text
 from isogloss.fusion.selection import FUSION
 from isogloss.kaldi.data_dir import DataDir
@@ -36,7 +38,8 @@ def _is_coincidence(shared: set[str], known: DataDir, new: DataDir) -> bool:
 
 def check_apart(training: Layout, test: Layout) -> None:
     known, new = DataDir.read(training.corpus), DataDir.read(test.corpus)
-    shared = set(known.utt2spk.values()) & set(new.utt2spk.values())
+    trained = set(map(person, known.utt2spk.values()))
+    shared = {speaker for speaker in new.utt2spk.values() if person(speaker) in trained}
     if shared and _is_coincidence(shared, known, new):
         log.warning(
             "a test corpus numbers some speakers as the training corpus does; taken for different people: %s",
@@ -47,8 +50,8 @@ def check_apart(training: Layout, test: Layout) -> None:
             f"these speakers are in both the training corpus and a test corpus: {some_of(sorted(shared))}. "
             "Remove them from one or, if they are different people, rename them"
         )
-    heard = {facts.checksum for facts in read_inventory(training.inventory).values()} - {""}
-    if copies := [utterance for utterance, facts in read_inventory(test.inventory).items() if facts.checksum in heard]:
+    corpora = [(each, data, read_inventory(each.inventory)) for each, data in ((training, known), (test, new))]
+    if copies := [f"{other} = {one}" for (first, one), (second, other) in find_copies(corpora) if first != second]:
         raise InputError(
             f"these test recordings are in the training corpus too, under other names: {some_of(copies)}. "
             "Remove them from one"
@@ -63,7 +66,7 @@ def check_apart(training: Layout, test: Layout) -> None:
         log.warning("skipping a test corpus's classes that the training corpus lacks: %s", some_of(unknown))
 
 
-def measure_model(model: Model, test: Layout, protocol: str, seed: int) -> None:
+def measure_model(model: Model, test: Layout, protocol: str) -> None:
     corpus = DataDir.read(test.corpus)
     data = corpus.subset(utterance for utterance, label in corpus.utt2lang.items() if label in model.classes)
     answers, lost = {}, {}
@@ -79,5 +82,5 @@ def measure_model(model: Model, test: Layout, protocol: str, seed: int) -> None:
     speakers = np.array([data.utt2spk[utterance] for utterance in answers])
     write_text(
         test.results,
-        format_results(measure({FUSION: said}, truth, speakers, protocol, len(corpus.utt2spk) - len(answers), seed)),
+        format_results(measure({FUSION: said}, truth, speakers, protocol, len(corpus.utt2spk) - len(answers))),
     )

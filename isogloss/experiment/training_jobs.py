@@ -127,7 +127,7 @@ def embeddings(settings: Settings, uses: Sequence[Use], tree: Tree, keep: str) -
     yield jobs
 
 
-def _scoring_inputs(use: Use, systems: Sequence[Node]) -> list[Path]:
+def scoring_inputs(use: Use, systems: Sequence[Node]) -> list[Path]:
     split, layout = use.directory, use.directory.layout
     if systems[0].has(Role.EMBEDDING):
         return list(dict.fromkeys(split.vectors(node, view) for node in systems for view in use.views))
@@ -142,13 +142,13 @@ def back_ends(settings: Settings, uses: Sequence[Use], tree: Tree, per_speaker: 
         options = option_words(
             seed=settings.seed, balanced=settings.balanced, test_views=test_views, per_speaker=per_speaker
         )
-        labels = data_files(layout.data, "utt2lang", "utt2spk") if per_speaker else [split.labels]
+        labels = data_files(layout.data, "utt2lang", "utt2spk", "spk2group") if per_speaker else [split.labels]
         steps = dict.fromkeys(node for system in systems for node in system.lineage)
         fitted = [node for node in steps if node.link.role > Role.EMBEDDING and not per_speaker]
         return Job(
             f"{'score-per-speaker' if per_speaker else 'score'}/{use.name}/{name}",
             ["score-systems.py", *options, *settings.swapped(4), *use.arguments, *(node.name for node in systems)],
-            [*use.lists, *labels, layout.classes_file, *_scoring_inputs(use, systems)],
+            [*use.lists, *labels, layout.classes_file, *scoring_inputs(use, systems)],
             [
                 *split.model_files(fitted),
                 *(split.scores(node, view, per_speaker) for node in systems for view in test_views),

@@ -24,7 +24,7 @@ class Experiment:
         self.layout = layout
         self.data = DataDir.read(layout.data)
         self.classes = layout.classes()
-        self.rotations: list[Rotation] = rotations(self.data.spk2fold, self.data.spk2lang(), seed)
+        self.rotations: list[Rotation] = rotations(self.data, seed)
         self._pieces: dict[str, dict[str, str]] = {}
 
     def pieces(self, view: str, speakers: frozenset[str]) -> list[str]:
@@ -84,6 +84,10 @@ class Votes:
     @cached_property
     def speakers(self) -> Array:
         return np.array([self.experiment.data.utt2spk[name] for name in self.utterances])
+
+    @cached_property
+    def groups(self) -> Array:
+        return np.array(list(map(self.experiment.data.group, self.utterances)))
 
     def _read(self, nodes: Sequence[Node], path: Callable[[SplitDir, Node], Path]) -> Array:
         return np.stack(

@@ -9,10 +9,13 @@ import numpy as np
 
 from isogloss.arrays import Array
 from isogloss.audio import Audio
+from isogloss.backends.affine import transformed
 from isogloss.errors import InputError
 from isogloss.evaluation.metrics import accuracy_weights
 from isogloss.evaluation.results import Result, format_results, measure, read_results
-from isogloss.files import copy_file, replaced_directory, to_tsv, write_text
+from isogloss.experiment.inventory import read_inventory
+from isogloss.experiment.trial import require_agreement, trial_keys
+from isogloss.files import copy_file, read_json, to_tsv, write_text
 from isogloss.fusion.calibration import Calibration
 from isogloss.fusion.selection import FUSION
 from isogloss.gender.encoded import MATRIX_FILE, WHISPER, whisper_nodes
@@ -25,10 +28,12 @@ from isogloss.gender.settings import Corpus, GenderExperiment, GenderSplit
 from isogloss.gender.tables import NETWORKS, clipped, copied_utterance
 from isogloss.gender.voice import CLASSES, thesis_features, voiced_with_pitch
 from isogloss.kaldi.data_dir import DataDir
-from isogloss.kaldi.tables import read_table, read_vectors, write_archive
+from isogloss.kaldi.model_files import read_matrix
+from isogloss.kaldi.tables import open_table, read_table, read_vectors, write_archive
 from isogloss.kaldi.text_tables import format_pairs, read_pairs
 from isogloss.kaldi.utterances import map_utterances
 from isogloss.model import DESCRIPTION
+from isogloss.own_files import replaced_directory
 from isogloss.report.gender import gender_card
 from isogloss.whisper.weights import encoder_sources
 
@@ -48,11 +53,11 @@ def loop_back_file(experiment: GenderExperiment, corpus: Corpus) -> Path:
 
 def run_loop_back(experiment: GenderExperiment, corpus: Corpus) -> None:
     """Each shift of an utterance is analysed at most once, however many models ask for it."""
-    settings, rate = experiment.settings, experiment.rate
+    settings, rate, band = experiment.settings, experiment.rate, experiment.layout.band()
     models = [PitchInContext.load(split.path / name) for split in experiment.splits for name in settings.pitch_models()]
 
     def decided(audio: Audio) -> Array:
-        samples = clipped(audio, settings.clip_seconds, rate)
+        samples = clipped(audio, settings.clip_seconds, rate, band)
 
         @cache
         def frames_at(semitones: int) -> Array:
@@ -109,13 +114,10 @@ class _Tally:
     def results(self) -> list[Result]:
         corpus = self._corpus
         skipped = len(DataDir.read(corpus.layout.corpus).utt2spk) - len(read_pairs(corpus.features / "feats.scp"))
-        speakers = np.array([corpus.data.utt2spk[key] for key in self.keys])
+        speakers = np.array(list(map(corpus.data.group, self.keys)))
+        folds = len(self._experiment.splits) if corpus is self._experiment.training else 1
         answers = {system: np.array(said) for system, said in self.answers.items()}
-        return (
-            measure(answers, self.truth, speakers, corpus.protocol, skipped, self._experiment.settings.seed)
-            if answers
-            else []
-        )
+        return measure(answers, self.truth, speakers, corpus.protocol, skipped, folds) if answers else []
 
     def shares(self, values: Iterable[int], wanted: int | None = None) -> list[object]:
         """For each gender, the per cent of its utterances whose value is `wanted`, by default that gender."""
@@ -189,6 +191,26 @@ def _calibration(experiment: GenderExperiment) -> Calibration:
     )
 
 
+def _try_out(experiment: GenderExperiment, model: GenderModel) -> None:
+    settings, features = experiment.settings, experiment.training.features
+    frames, inventory = open_table(f"scp:{features}/envelopes.scp"), read_inventory(experiment.layout.inventory)
+    keys = trial_keys({key: inventory[key].seconds for key in frames})
+    stored = np.array([model.networks.scores(frames[key]) for key in keys])
+    if model.whisper:
+        matrix = read_matrix(experiment.final.path / WHISPER / MATRIX_FILE)
+        stored += transformed(read_vectors(features / f"{WHISPER}.scp", keys), matrix)
+
+    def from_audio(audio: Audio) -> dict[str, Array]:
+        samples = clipped(audio, settings.clip_seconds, model.sample_rate, [])
+        return {
+            NETWORKS: model.scores(model.hear(Audio(samples, model.sample_rate, audio.rate), settings.speech_detector))[
+                0
+            ]
+        }
+
+    require_agreement(experiment.training.data, keys, {NETWORKS: stored}, from_audio, None)
+
+
 def export_model(experiment: GenderExperiment) -> None:
     """Also measures the final model on each test corpus."""
     layout, final = experiment.layout, experiment.final
@@ -202,7 +224,11 @@ def export_model(experiment: GenderExperiment) -> None:
     layers = experiment.settings.whisper
     pretrained = layout.pretrained_files(whisper_nodes(layers))
     model = GenderModel(
-        Networks.load(final.path / NETWORKS), _calibration(experiment), layers, encoder_sources(pretrained)
+        Networks.load(final.path / NETWORKS),
+        _calibration(experiment),
+        layers,
+        encoder_sources(pretrained),
+        layout.band(),
     )
     with replaced_directory(layout.model) as directory:
         model.networks.save(directory)
@@ -210,5 +236,6 @@ def export_model(experiment: GenderExperiment) -> None:
             copy_file(source, directory / source.relative_to(layout.root))
         if layers:
             copy_file(final.path / WHISPER / MATRIX_FILE, directory / WHISPER / MATRIX_FILE)
-        write_text(directory / DESCRIPTION, model.description())
+        model.describe(directory)
+        _try_out(experiment, GenderModel.from_stored(directory, read_json(directory / DESCRIPTION)))
         write_text(directory / "README.md", gender_card(experiment, results))

@@ -21,7 +21,6 @@ from isogloss.kaldi.data_dir import DataDir
 from isogloss.kaldi.model_files import read_matrix
 from isogloss.kaldi.utterances import map_utterances
 from isogloss.model import Model, describe
-from isogloss.speech.screening import Screened
 
 log = logging.getLogger(__name__)
 
@@ -37,22 +36,27 @@ class GenderModel(Model):
     calibration: Calibration
     whisper: list[str] = field(default_factory=list)  # its layers, if the model also listens through it
     encoders: dict[str, Any] = field(default_factory=dict)
+    band: list[float] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self.classes, self.sample_rate = list(CLASSES), ENVELOPE_RATE
         self._listener: Callable[[Recording], Array]
         self._matrix: Array
 
-    def description(self) -> str:
+    def describe(self, directory: Path) -> None:
         content = {"classes": self.classes, "sample_rate": self.sample_rate, "calibration": asdict(self.calibration)}
-        return describe(
-            "gender", content | ({"whisper": self.whisper, "encoders": self.encoders} if self.whisper else {})
-        )
+        describe(directory, "gender", content | {"whisper": self.whisper, "encoders": self.encoders, "band": self.band})
 
     @classmethod
     def from_stored(cls, directory: Path, stored: dict[str, Any]) -> "GenderModel":
         calibration = Calibration(**stored["calibration"])
-        model = cls(Networks.load(directory), calibration, stored.get("whisper", []), stored.get("encoders", {}))
+        model = cls(
+            Networks.load(directory),
+            calibration,
+            stored.get("whisper", []),
+            stored.get("encoders", {}),
+            stored.get("band", []),
+        )
         if model.whisper:
             from isogloss.gender.encoded import MATRIX_FILE, WHISPER, Listener
 
@@ -62,22 +66,22 @@ class GenderModel(Model):
             )
         return model
 
-    def _scores(self, recording: Recording) -> tuple[Array, int]:
+    def scores(self, recording: Recording) -> tuple[Array, int]:
         """With the number of frames that they rest on."""
         scores = self.networks.scores(frames := envelopes(recording))
         return scores + (transformed(self._listener(recording), self._matrix) if self.whisper else 0), len(frames)
 
-    def _probabilities(self, recording: Recording, original_rate: int) -> Array:
-        scores, frames = self._scores(recording)
+    def probabilities(self, recording: Recording, original_rate: int) -> Array:
+        scores, frames = self.scores(recording)
         return self.calibration.probabilities(scores[None], conditions(np.array([frames])))[0]
 
     def speakers(self, data: DataDir, require_all: bool = True) -> dict[str, str]:
         """Each speaker's gender, from the voiced frames of all their utterances."""
 
         def summed(audio: Audio) -> Array:
-            if not (recording := Screened(audio.samples, audio.rate).trimmed).has_speech:
+            if not (recording := self.hear(audio)).has_speech:
                 raise InputError("it has no speech")
-            scores, frames = self._scores(recording)
+            scores, frames = self.scores(recording)
             return frames * scores
 
         totals: dict[str, list[Array]] = defaultdict(list)

@@ -9,6 +9,7 @@ from isogloss.experiment.layout import data_files
 from isogloss.files import update_text
 from isogloss.gender.deciding import loop_back_file
 from isogloss.gender.encoded import WHISPER, whisper_nodes
+from isogloss.gender.network import Networks
 from isogloss.gender.settings import Corpus, GenderExperiment, GenderSplit
 from isogloss.gender.tables import NETWORKS, THESIS_TABLES, model_files, table_names
 from isogloss.kaldi.text_tables import format_pairs, read_pairs
@@ -51,7 +52,7 @@ class GenderPlan(GenderExperiment):
             options = option_words(
                 sample_rate=self.rate, clip_seconds=settings.clip_seconds, copies=copies, seed=settings.seed
             )
-            options += option_words(speech_detector=settings.speech_detector)
+            options += option_words(speech_detector=settings.speech_detector, band=list(map(str, self.layout.band())))
             options += settings.swapped(1) + (
                 option_words(whisper=settings.whisper, exp=self.layout.root) if nodes else []
             )
@@ -134,6 +135,9 @@ class GenderPlan(GenderExperiment):
         """What the jobs that read the whole experiment learn its shape from."""
         return [
             self.layout.settings,
+            self.layout.findings_file,
+            self.layout.band_file,
+            self.layout.rate_file,
             *(path for corpus in self.corpora for path in (*data_files(corpus.listing), corpus.features / "feats.scp")),
         ]
 
@@ -179,12 +183,20 @@ class GenderPlan(GenderExperiment):
             *(split.scores(model, self.training) for split in self.splits for model in self.settings.defaults()),
             *(final.scores(model, corpus) for corpus in self.tests for model in self.settings.defaults()),
         ]
+        scores += [
+            *_tables(self.training.features, _read_by(self.settings.defaults())),
+            *layout.pretrained_files(whisper_nodes(self.settings.whisper)),
+        ]
         inputs = [*self._described(), *scores, *model_files(final.path, self.settings.defaults()), layout.fold_results]
         yield [
             Job(
                 "export",
                 ["export-gender-model.py", layout.root],
                 inputs,
-                [layout.model / DESCRIPTION, *(corpus.layout.results for corpus in self.tests)],
+                [
+                    layout.model / DESCRIPTION,
+                    *(path for each in Networks.files(layout.model) for path in each),
+                    *(corpus.layout.results for corpus in self.tests),
+                ],
             )
         ]

@@ -8,8 +8,8 @@ from typing import ClassVar
 
 from isogloss.evaluation.folds import ALL, rotations, shuffled
 from isogloss.evaluation.protocols import FULL
+from isogloss.experiment.inventory import read_inventory
 from isogloss.experiment.layout import Layout
-from isogloss.experiment.preparation import read_inventory
 from isogloss.experiment.settings import CommonSettings
 from isogloss.gender.encoded import WHISPER
 from isogloss.gender.tables import NETWORKS
@@ -96,7 +96,7 @@ class GenderExperiment:
 
     def _splits(self) -> Iterator[GenderSplit]:
         data, settings = self.training.data, self.settings
-        genders, found = data.spk2lang(), rotations(data.spk2fold, data.spk2lang(), settings.seed)
+        genders, found = data.spk2lang(), rotations(data, settings.seed)
         testable = frozenset().union(*(rotation.test.speakers for rotation in found))
         for number, rotation in enumerate(found):
             split = rotation.test.split

@@ -11,7 +11,9 @@ from isogloss.arrays import Array
 from isogloss.audio import Audio, resample
 from isogloss.backends.affine import transformed
 from isogloss.errors import InputError
-from isogloss.experiment.preparation import read_inventory, report_losses
+from isogloss.experiment.inventory import read_inventory
+from isogloss.experiment.preparation import report_losses
+from isogloss.features.bandwidth import within_band
 from isogloss.features.recording import Recording
 from isogloss.files import write_text
 from isogloss.gender.augment import varied
@@ -30,7 +32,7 @@ from isogloss.gender.voice import (
 )
 from isogloss.kaldi.data_dir import DataDir
 from isogloss.kaldi.model_files import read_matrix, write_matrix
-from isogloss.kaldi.tables import open_table, read_table, stack_vectors, write_archive
+from isogloss.kaldi.tables import checked, open_table, read_table, stack_vectors, write_archive
 from isogloss.kaldi.text_tables import format_pairs, read_pairs
 from isogloss.kaldi.utterances import map_utterances
 from isogloss.links.chain import Tree
@@ -46,8 +48,8 @@ _MOST_THESIS_FRAMES = 100_000  # of each gender
 _COPIED_FRAMES = 666  # ten seconds
 
 
-def clipped(audio: Audio, seconds: float, rate: int) -> Array:
-    return resample(audio.samples[: round(seconds * audio.rate) or None], audio.rate, rate)
+def clipped(audio: Audio, seconds: float, rate: int, band: Sequence[float]) -> Array:
+    return within_band(resample(audio.samples[: round(seconds * audio.rate) or None], audio.rate, rate), rate, band)
 
 
 def _varied_copy(original: Recording, rng: np.random.Generator) -> Recording:
@@ -75,13 +77,14 @@ def compute_features(
     listener: Listener | None,
     kaldi: bool,
     detector: str,
+    band: Sequence[float],
 ) -> None:
     """An utterance that is unreadable or has no voiced speech is left out here, and named when shards are joined."""
 
     def analysed(audio: Audio) -> tuple[Recording, dict[tuple[str, str], Array]]:
         """The entries by table, and by what their keys add to the utterance's name."""
-        wide = clipped(audio, clip_seconds, rate)
-        spoken = heard(clipped(audio, clip_seconds, ENVELOPE_RATE), ENVELOPE_RATE, detector).trimmed
+        wide = clipped(audio, clip_seconds, rate, band)
+        spoken = heard(clipped(audio, clip_seconds, ENVELOPE_RATE, band), ENVELOPE_RATE, detector).trimmed
         if not len(own := envelopes(spoken)):
             raise InputError("no speech")
         entries = {(name, ""): values for name, values in zip(THESIS_TABLES, thesis_features(wide, rate), strict=True)}
@@ -91,7 +94,7 @@ def compute_features(
         rng = np.random.default_rng([seed, zlib.crc32(spoken.samples.data)])  # the same copies in any shard
         size = min(spoken.frames, _COPIED_FRAMES)
         for suffix in (f"-copy{number + 1}" for number in range(copies)):
-            first = rng.integers(spoken.frames - size + 1)
+            first = int(rng.integers(spoken.frames - size + 1))
             copy = _varied_copy(spoken.cut(first, first + size - 1), rng)
             if len(frames := envelopes(copy)):
                 entries["copies", suffix], versions[suffix] = frames, copy
@@ -137,7 +140,9 @@ def join_features(inventory: Path, directory: Path, shards: Sequence[Path], whis
 
 def thesis_frames(features: Path) -> Callable[[str], Array]:
     tables = [open_table(f"scp:{features / name}.scp") for name in THESIS_TABLES]
-    return lambda key: voiced_with_pitch(*(table[key] for table in tables))
+    return lambda key: voiced_with_pitch(
+        *(checked(key, table[key], ndim) for table, ndim in zip(tables, (2, 2, 1), strict=True))
+    )
 
 
 def _by_gender(labels: Path) -> list[list[str]]:
@@ -158,8 +163,8 @@ def _train_networks(features: Path, keys: list[list[str]], seed: int) -> Network
     clean, copies = (open_table(f"scp:{features / name}.scp") for name in ("envelopes", "copies"))
 
     def utterances(own: set[str]) -> Iterator[Array]:
-        yield from (clean[key] for key in sorted(own))
-        yield from (copies[key] for key in copies if copied_utterance(key) in own)
+        yield from (checked(key, clean[key], 2) for key in sorted(own))
+        yield from (checked(key, copies[key], 2) for key in copies if copied_utterance(key) in own)
 
     return Networks.fit([utterances(set(own)) for own in keys], seed)
 
@@ -208,7 +213,7 @@ def score_models(features: Path, directory: Path, tag: str, models: Sequence[str
             networks = Networks.load(directory / NETWORKS)
             for name in ("envelopes", "copies"):
                 for key, frames in read_table(f"scp:{features / name}.scp"):
-                    writers[NETWORKS](key, networks.scores(frames))
+                    writers[NETWORKS](key, networks.scores(checked(key, frames, 2)))
         if WHISPER in models:
             matrix = read_matrix(directory / WHISPER / MATRIX_FILE)
             for key, vector in read_table(f"scp:{features / WHISPER}.scp"):

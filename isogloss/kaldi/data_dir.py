@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from isogloss.errors import InputError, some_of
-from isogloss.files import update_text
 from isogloss.kaldi.text_tables import format_pairs, read_pairs
+from isogloss.own_files import write_own
 
 # Each file's name, and the field that holds it.
 FILES = {
@@ -18,6 +18,7 @@ FILES = {
     "utt2lang": "utt2lang",
     "spk2gender": "spk2gender",
     "spk2fold": "spk2fold",
+    "spk2group": "spk2group",
     "text": "text",
     "lang2region": "lang2region",
 }
@@ -28,21 +29,29 @@ class Segment:
     recording: str
     start: float = 0.0
     end: float = -1.0  # -1 is the recording's end
+    channel: int | None = None  # from 0; with none, the channels are mixed
 
     @classmethod
     def parse(cls, utterance: str, line: str) -> "Segment":
         try:
-            recording, start, end = line.split()
-            segment = cls(recording, float(start), float(end))
+            recording, start, end, *more = line.split()
+            (channel,) = map(int, more) if more else (None,)
+            segment = cls(recording, float(start), float(end), channel)
         except ValueError:
             raise InputError(
-                f"segments: write '{utterance} {line}' as utterance, recording, start and end in seconds"
+                f"segments: write '{utterance} {line}' as utterance, recording, start and end in seconds, "
+                "and any channel, from 0"
             ) from None
         if not (segment.start >= 0 and (segment.end == -1 or segment.start < segment.end < math.inf)):
             raise InputError(
                 f"segments: {utterance} runs from {start} to {end}; the start should be 0 or more, and before the end"
             )
+        if channel is not None and channel < 0:
+            raise InputError(f"segments: {utterance} has the channel {channel}, and channels count from 0")
         return segment
+
+    def line(self) -> str:
+        return f"{self.recording} {self.start:.10g} {self.end:.10g}" + f" {self.channel}" * (self.channel is not None)
 
 
 @dataclass
@@ -55,6 +64,7 @@ class DataDir:
     spk2fold: dict[str, str] = field(default_factory=dict)
     text: dict[str, str] = field(default_factory=dict)
     lang2region: dict[str, str] = field(default_factory=dict)
+    spk2group: dict[str, str] = field(default_factory=dict)  # speakers who share a recording, and so a fold
 
     @classmethod
     def read(cls, directory: Path) -> "DataDir":
@@ -63,14 +73,14 @@ class DataDir:
         present = {name: held for name, held in FILES.items() if (directory / name).exists()}
         return cls(**{held: read_pairs(directory / name, allow_empty=name == "text") for name, held in present.items()})
 
-    def write(self, directory: Path) -> None:
+    def tables(self) -> dict[str, str | None]:
+        """Each file's text, or None if it should not be there."""
         tables = {name: getattr(self, held) for name, held in FILES.items()}
         tables["spk2utt"] = {speaker: " ".join(utterances) for speaker, utterances in self.spk2utt().items()}
-        for name, table in tables.items():
-            if table:
-                update_text(directory / name, format_pairs(table))
-            else:
-                (directory / name).unlink(missing_ok=True)
+        return {name: format_pairs(table) or None for name, table in tables.items()}
+
+    def write(self, directory: Path) -> None:
+        write_own(directory, self.tables())
 
     def spk2utt(self) -> dict[str, list[str]]:
         spoken = defaultdict(list)
@@ -80,6 +90,10 @@ class DataDir:
 
     def spk2lang(self) -> dict[str, str]:
         return {self.utt2spk[utterance]: label for utterance, label in self.utt2lang.items()}
+
+    def group(self, utterance: str) -> str:
+        """Utterances of one group have a speaker or a recording in common, so they are not independent."""
+        return self.spk2group.get(self.utt2spk[utterance], self.utt2spk[utterance])
 
     def classes(self) -> list[str]:
         return sorted(set(self.utt2lang.values()))
@@ -108,7 +122,7 @@ class DataDir:
             return {key: table[key] for key in sorted(keys & table.keys())}
 
         by_utterance = {name: only(getattr(self, name), kept) for name in ("segments", "utt2spk", "utt2lang", "text")}
-        by_speaker = {name: only(getattr(self, name), speakers) for name in ("spk2gender", "spk2fold")}
+        by_speaker = {name: only(getattr(self, name), speakers) for name in ("spk2gender", "spk2fold", "spk2group")}
         return DataDir(only(self.wav, recordings), **by_utterance, **by_speaker, lang2region=self.lang2region)
 
 

@@ -1,14 +1,17 @@
 """Kaldi's extended file names: a file, `-`, `command |` to read and `| command` to write."""
 
+import glob
 import io
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import BinaryIO, cast
 
@@ -42,6 +45,26 @@ def files_named(name: str) -> list[Path]:
     words = command_words(name)
     folder = words[1] if words[0] == "cd" else ""
     return [Path(folder, word) for word in words if os.path.isfile(os.path.join(folder, word))]
+
+
+@cache
+def _program(word: str) -> str | None:
+    return shutil.which(word)
+
+
+def files_read(name: str) -> set[Path]:
+    """`files_named`, and for a command also its programs, and the files in words such as `if=a.wav` or `*.flac`."""
+    if not is_pipe(name):
+        return set(files_named(name))
+    words = command_words(name)
+    folder = words[1] if words[0] == "cd" else ""
+    starts = [word for before, word in zip(["|", *words], words, strict=False) if before in ("|", "&&", ";")]
+    others = [os.path.expandvars(os.path.expanduser(word.rpartition("=")[2].strip("<|;"))) for word in words]
+    found = [
+        *map(_program, starts),
+        *(path for word in others for path in glob.glob(os.path.join(glob.escape(folder), word))),
+    ]
+    return {*files_named(name), *(Path(path) for path in found if path and os.path.isfile(path))}
 
 
 @contextmanager

@@ -176,7 +176,8 @@ def stack_vectors(table: Mapping[str, Array], keys: Sequence[str], source: objec
             )
         row[:] = vector
     if not np.isfinite(rows).all():
-        raise InputError(f"{source} holds values that are not finite")
+        first = int(np.isfinite(rows).all(axis=1).argmin())
+        checked(f"{source}: {keys[first]}", rows[first], 1)
     return rows
 
 
@@ -253,6 +254,12 @@ def write_entries(target: str, entries: Iterable[tuple[str, Any]], encode: Encod
 def checked(key: str, array: Array, ndim: int) -> Array:
     if array.size and array.ndim != ndim:
         raise InputError(f"{key} should be a {'vector' if ndim == 1 else 'matrix'}, but its shape is {array.shape}")
+    if not np.isfinite(array).all():
+        place = np.argwhere(~np.isfinite(array))[0]
+        where = f"frame {place[0]}, column {place[1]}" if ndim == 2 else f"element {place[0]}"
+        raise InputError(
+            f"{key} has the value {array[*place]} at {where}, counting from 0: compute it again, or leave it out"
+        )
     return array
 
 

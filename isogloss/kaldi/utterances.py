@@ -1,6 +1,8 @@
 """The audio of a data directory's utterances."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
+from pathlib import Path
 from typing import TypeVar
 
 from isogloss.audio import Audio, read_audio
@@ -9,6 +11,7 @@ from isogloss.kaldi.data_dir import DataDir, Segment
 from isogloss.parallel import ordered_map, progress
 
 Result = TypeVar("Result")
+Source = tuple[str | Path, list[tuple[str, Segment]]]  # a recording, and its parts by name
 
 _OVERSHOOT_SECONDS = 0.5  # as in Kaldi's extract-segments
 
@@ -17,28 +20,35 @@ def _cut(audio: Audio, segment: Segment) -> Audio:
     if max(segment.start, segment.end) > audio.seconds + _OVERSHOOT_SECONDS:
         raise InputError(f"its segment runs past the end of {segment.recording}, which lasts {audio.seconds:.2f} s")
     end = None if segment.end < 0 else round(segment.end * audio.rate)
-    return Audio(audio.samples[round(segment.start * audio.rate) : end], audio.rate, audio.original_rate)
+    return replace(audio, samples=audio.samples[round(segment.start * audio.rate) : end])
+
+
+def map_parts(
+    source: Source, function: Callable[[Audio], Result], rate: int | None
+) -> list[tuple[str, Result | InputError]]:
+    """Each part with `function` of its audio, or with the reason why that could not be had."""
+    (location, parts), results = source, dict[str, Result | InputError]()
+    for channel in dict.fromkeys(segment.channel for _, segment in parts):
+        own = {name: segment for name, segment in parts if segment.channel == channel}
+        try:
+            audio = read_audio(location, rate, channel)
+        except InputError as error:
+            results |= dict.fromkeys(own, error)
+            continue
+        for name, segment in own.items():
+            try:
+                results[name] = function(_cut(audio, segment))
+            except InputError as error:
+                results[name] = error
+    return [(name, results[name]) for name, _ in parts]
 
 
 def map_utterances(
     data: DataDir, function: Callable[[Audio], Result], rate: int | None = None
 ) -> Iterator[tuple[str, Result | InputError]]:
-    """Each utterance with `function` of its audio, or with the reason why that could not be had."""
-
-    def of_recording(entry: tuple[str, list[tuple[str, Segment]]]) -> list[tuple[str, Result | InputError]]:
-        recording, parts = entry
-        try:
-            audio = read_audio(data.wav[recording], rate)
-        except InputError as error:
-            return [(utterance, error) for utterance, _ in parts]
-        results: list[tuple[str, Result | InputError]] = []
-        for utterance, segment in parts:
-            try:
-                results.append((utterance, function(_cut(audio, segment))))
-            except InputError as error:
-                results.append((utterance, error))
-        return results
-
-    recordings = data.by_recording()
-    for results in progress(ordered_map(of_recording, recordings.items()), "recordings", len(recordings)):
+    """`map_parts` of every recording."""
+    sources = [(data.wav[recording], parts) for recording, parts in data.by_recording().items()]
+    for results in progress(
+        ordered_map(lambda each: map_parts(each, function, rate), sources), "recordings", len(sources)
+    ):
         yield from results

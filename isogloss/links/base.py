@@ -53,6 +53,7 @@ class Link:
     role: ClassVar[Role]
     files: ClassVar[tuple[str, ...]] = ()  # what `save` writes; none if the link learns nothing
     transductive: ClassVar[bool] = False
+    ignores_axes: ClassVar[bool] = False  # whether it sees only the lengths of vectors, and the angles between them
     follows: ClassVar[tuple[Role | None, ...]] = ()  # the roles that may stand before it, if not those of its role
 
     name: str = field(init=False, default="", repr=False, compare=False)

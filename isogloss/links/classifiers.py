@@ -17,7 +17,7 @@ from isogloss.evaluation.metrics import accuracy_weights
 from isogloss.files import read_json, to_json, write_text
 from isogloss.kaldi.model_files import read_matrix, write_matrix
 from isogloss.links.base import Link, Role, Training
-from isogloss.links.fitting import MatrixLink, all_classes, fitting, priors, shrinkage_from
+from isogloss.links.fitting import MatrixLink, all_classes, fitting, priors, require_spread, shrinkage_from
 
 _SHORTEST_FOR_GRAM = 1024
 
@@ -62,6 +62,7 @@ class LdaClassifier(LinearClassifier):
         from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
         shrinkage = shrinkage_from(self.shrinkage) or None
+        require_spread(self, training, "ridge or knn")
         return LinearDiscriminantAnalysis("lsqr" if shrinkage else "svd", shrinkage, priors(training))
 
 
@@ -74,6 +75,7 @@ class Ridge(LinearClassifier):
     too low. With z, it is divided by the deviation of other classes' left-out vectors too, in place of `level`.
     """
 
+    ignores_axes = True
     alpha: float = 0.5
     level: bool = True
     norm: str = "none"

@@ -34,6 +34,10 @@ class Ubm(Link):
     def attach(self, previous: Link | None, rate: int) -> None:
         self.has_pitch = isinstance(previous, FrontEnd) and previous.pitch
 
+    @property
+    def trained_gaussians(self) -> int:
+        return self.gmm.size
+
     def family(self) -> Hashable:
         return self.iterations, self.stepwise
 

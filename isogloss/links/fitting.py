@@ -37,6 +37,15 @@ def all_classes(scores: Array, present: Array, classes: int) -> Array:
     return filled
 
 
+def require_spread(link: Link, training: Training, remedy: str) -> None:
+    """Plain LDA divides by the spread within the classes."""
+    labels = np.asarray(training.labels)
+    if not any(np.ptp(training.inputs[labels == label], axis=0).any() for label in np.unique(labels)):
+        raise InputError(
+            f"cannot fit {link.name}: the vectors do not vary within any class. Add speakers, or use {remedy}"
+        )
+
+
 def shrinkage_from(text: str) -> float | str:
     try:
         if text == "auto" or 0 <= float(text) <= 1:
@@ -52,6 +61,8 @@ def fitting(link: Link) -> Iterator[None]:
     try:
         with warnings.catch_warnings(action="ignore"):
             yield
+    except IndexError:  # its LDA's, on an empty list of singular values
+        raise InputError(f"cannot fit {link.name}: the vectors hardly vary within a class. Try rlda or ridge") from None
     except (ValueError, np.linalg.LinAlgError) as error:
         raise InputError(f"cannot fit {link.name}: {error}") from None
 

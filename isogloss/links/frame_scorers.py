@@ -49,6 +49,15 @@ class FrameScorer(Link):
         self._keep(*(read_matrix(directory / name) for name in self.files))
 
 
+class MixtureScorer(FrameScorer):
+    """Its first matrix has a row for each component of each class's mixture."""
+
+    @property
+    def trained_gaussians(self) -> int:
+        """Of the largest mixture."""
+        return len(self.matrices[0]) // (int(self.matrices[0][:, 0].max()) + 1)
+
+
 def class_flags(training: Training) -> Array:
     """For each class, whether training has it."""
     return np.isin(np.arange(training.classes), np.asarray(training.labels)).astype(np.float32)
@@ -76,7 +85,7 @@ def _trained(frames: Array, sizes: Sequence[int], full: bool, seed: int) -> list
 
 
 @dataclass
-class GmmPerClass(FrameScorer):
+class GmmPerClass(MixtureScorer):
     """A GMM an accent, trained on its own frames; the highest mean log-likelihood wins. `covariance` is diag or full.
 
     `streams` cuts the features into equal parts with a GMM each, and adds their log-likelihoods. With `genders`,
@@ -141,7 +150,7 @@ class GmmPerClass(FrameScorer):
 
 
 @dataclass
-class ForwardSelection(FrameScorer):
+class ForwardSelection(MixtureScorer):
     """A diagonal GMM an accent on up to `features` features, chosen greedily on a third of the training speakers."""
 
     files = ("gmms.mat", "classes.mat", "features.mat")

@@ -13,7 +13,7 @@ from isogloss.backends.affine import affine, transformed
 from isogloss.backends.lengths import unit_length
 from isogloss.errors import InputError
 from isogloss.links.base import Link, Role, Training
-from isogloss.links.fitting import MatrixLink, class_count, priors, shrinkage_from
+from isogloss.links.fitting import MatrixLink, class_count, priors, require_spread, shrinkage_from
 
 log = logging.getLogger(__name__)
 
@@ -25,6 +25,7 @@ class LengthNormalisation(Link):
     """Scales each vector to length 1."""
 
     role = Role.PROJECTION
+    ignores_axes = True
 
     def apply(self, value: Array) -> Array:
         return unit_length(value)
@@ -46,7 +47,7 @@ class Projection(MatrixLink):
     def fit(self, training: Training) -> None:
         super().fit(training)
         if len(self.matrix) < self.wanted_dim(training):
-            log.info("%s keeps %d dimensions: the class means span no more", self.name, len(self.matrix))
+            log.warning("%s keeps %d dimensions: the class means span no more", self.name, len(self.matrix))
 
 
 @dataclass
@@ -59,9 +60,14 @@ class Lda(Projection):
         from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
         dim = self.wanted_dim(training)
+        require_spread(self, training, "rlda/ridge")
         lda = LinearDiscriminantAnalysis(priors=priors(training)).fit(
             training.inputs.astype(np.float64), training.labels
         )
+        if not lda.scalings_.size:
+            raise InputError(
+                f"cannot fit {self.name}: the classes differ only where none of them varies, or not at all. Use rlda"
+            )
         return affine(lda.scalings_[:, :dim].T, lda.xbar_)
 
 
@@ -144,6 +150,7 @@ class Nap(MatrixLink):
 
     role = Role.PROJECTION
     files = ("nuisance.mat",)
+    ignores_axes = True
     directions: int = 8
 
     def _learn(self, training: Training) -> Array:

@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Sequence
 
 from isogloss.evaluation.protocols import FULL, PROTOCOLS, Protocol
-from isogloss.evaluation.results import Result, read_results
+from isogloss.evaluation.results import Result
 from isogloss.experiment.votes import Experiment
 from isogloss.report import analyses
 from isogloss.report.headline import (
     LABELLED_ROWS,
+    all_results,
     beside_published,
     headline,
     main_rows,
@@ -23,7 +24,7 @@ def _sections(
     from isogloss.report import plots  # matplotlib, which --help should not wait for
 
     votes, systems = experiment.held_out(PROTOCOLS[FULL]), experiment.layout.tree().ends
-    note = f"Intervals come from redrawing speakers. {LABELLED_ROWS}"
+    note = f"Intervals are over speakers. {LABELLED_ROWS}"
     yield Section("results", "Results", note, results_table(main_rows(results)))
     yield Section("protocols", "Protocols", "In each, no test speaker is trained on.", protocol_meanings(results))
     if table := beside_published(results, published):
@@ -84,11 +85,12 @@ def _sections(
         analyses.confidence_table(measures),
         plots.confidence(measures),
     )
-    table = analyses.by_size(systems, results)
+    table = analyses.by_size(experiment, systems, results)
     yield Section(
         "by-size",
         "Accuracy over UBM size and rank",
-        "Means over single systems, which may differ in other ways too.",
+        "Means over single systems, which may differ in other ways too. Sizes are as trained, in the fold where they "
+        "were smallest: a small corpus gets less than a system's name asks for.",
         table,
         plots.accuracy_by_size(table),
     )
@@ -112,8 +114,8 @@ def _sections(
     )
 
 
-def write_report(experiment: Experiment, protocols: Sequence[Protocol], published: str) -> None:
+def write_report(experiment: Experiment, protocols: Sequence[Protocol], published: str, tests: int) -> None:
     layout = experiment.layout
-    results = read_results(layout.fold_results)
+    results = all_results(layout, tests)
     sections = list(_sections(experiment, protocols, results, published))
-    write_page(layout, "Accent identification", headline(results, experiment.data), sections)
+    write_page(layout, "Accent identification", headline(results, experiment), sections)

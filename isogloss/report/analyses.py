@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import cache
+from typing import Any
 
 import numpy as np
 
@@ -10,7 +12,7 @@ from isogloss.evaluation.folds import ALL
 from isogloss.evaluation.metrics import balanced_accuracy, confusion
 from isogloss.evaluation.protocols import FULL, Protocol
 from isogloss.evaluation.results import Result
-from isogloss.experiment.layout import SplitDir
+from isogloss.experiment.layout import SplitDir, read_list
 from isogloss.experiment.votes import Experiment, Votes
 from isogloss.fusion.selection import FUSION, Fusion
 from isogloss.kaldi.tables import read_vectors
@@ -105,15 +107,25 @@ def first_dimensions(points: Array, votes: Votes) -> Table:
     return Table(("utterance", "accent", "dimension 1", "dimension 2", "dimension 3"), rows, decimals=3)
 
 
-def by_size(systems: Sequence[Node], results: Sequence[Result]) -> Table:
+def _trained_size(node: Node, split: SplitDir) -> int:
+    """Gaussians are halved until there are enough frames for them."""
+    split.load([node])
+    link: Any = node.link
+    return int(link.trained_gaussians)
+
+
+def by_size(experiment: Experiment, systems: Sequence[Node], results: Sequence[Result]) -> Table:
     """The mean and the best of the single systems at each UBM size and rank."""
     accuracy = {result.system: result.balanced_accuracy for result in results if result.protocol == FULL}
+    splits = [SplitDir(experiment.layout, FULL, rotation.test.split.name) for rotation in experiment.rotations]
+    utterances = min(len(read_list(split.train_list)) for split in splits)  # T has no higher a rank
+    size_of = cache(lambda node: min(_trained_size(node, split) for split in splits))
     groups = defaultdict(list)
     for node in (node for node in systems if not node.transductive):
-        ubm = node.ancestor(Role.UBM).link if node.has(Role.UBM) else node.link
+        mixture = node.ancestor(Role.UBM) if node.has(Role.UBM) else node
+        size = size_of(mixture) if hasattr(type(mixture.link), "trained_gaussians") else 0
         embedding = node.ancestor(Role.EMBEDDING).link if node.has(Role.EMBEDDING) else node.link
-        size = getattr(ubm, "gaussians", getattr(ubm, "components", 0))
-        groups[size, embedding.kind, getattr(embedding, "rank", 0)].append(accuracy[node.name])
+        groups[size, embedding.kind, min(getattr(embedding, "rank", 0), utterances)].append(accuracy[node.name])
     rows = [
         (size, kind, rank or "", len(found), float(np.mean(found)), max(found))
         for (size, kind, rank), found in sorted(groups.items())

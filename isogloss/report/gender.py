@@ -9,6 +9,7 @@ import numpy as np
 
 from isogloss.arrays import Array
 from isogloss.evaluation.results import Result, read_results
+from isogloss.experiment.layout import Layout
 from isogloss.files import read_text, read_tsv
 from isogloss.fusion.selection import FUSION
 from isogloss.gender.pitch_context import PitchInContext
@@ -16,7 +17,7 @@ from isogloss.gender.settings import GenderExperiment
 from isogloss.gender.tables import thesis_frames
 from isogloss.gender.voice import CLASSES
 from isogloss.kaldi.text_tables import read_pairs
-from isogloss.report.headline import results_table
+from isogloss.report.headline import results_table, with_findings
 from isogloss.report.html_page import Section, write_page
 from isogloss.report.tables import Table
 
@@ -26,13 +27,13 @@ _HERTZ = np.arange(50, 401, 5)
 _SHOWN = 4
 
 
-def _headline(results: Sequence[Result]) -> list[str]:
+def _headline(layout: Layout, results: Sequence[Result]) -> list[str]:
     (own, *others) = [result for result in results if result.system == FUSION]
     lines = [f"Balanced accuracy on new speakers: {own.figure}."]
     lines += [f"On {result.protocol}: {result.figure}." for result in others]
     if skipped := sum(result.skipped for result in (own, *others)):
         lines.append(f"{skipped} utterance(s) were skipped as unreadable, too short or without voiced speech.")
-    return [*lines, CAUTION]
+    return [*with_findings(layout, lines), CAUTION]
 
 
 def _over_k(results: Sequence[Result]) -> Table:
@@ -48,9 +49,9 @@ def _over_k(results: Sequence[Result]) -> Table:
     )
 
 
-def gender_summary(results: Sequence[Result]) -> list[str]:
+def gender_summary(layout: Layout, results: Sequence[Result]) -> list[str]:
     default = [result for result in results if not result.system.startswith("codebook")]
-    parts, thesis = ["\n".join(_headline(results)), results_table(default).plain()], _over_k(results)
+    parts, thesis = ["\n".join(_headline(layout, results)), results_table(default).plain()], _over_k(results)
     return parts + [f"The thesis's classifiers, balanced accuracy in per cent:\n{thesis.plain()}"] * bool(thesis.rows)
 
 
@@ -132,7 +133,12 @@ def _sections(experiment: GenderExperiment, results: Sequence[Result]) -> Iterat
 
 def write_report(experiment: GenderExperiment) -> None:
     results = read_results(experiment.layout.fold_results)
-    write_page(experiment.layout, "Gender identification", _headline(results), list(_sections(experiment, results)))
+    write_page(
+        experiment.layout,
+        "Gender identification",
+        _headline(experiment.layout, results),
+        list(_sections(experiment, results)),
+    )
 
 
 def gender_card(experiment: GenderExperiment, results: Sequence[Result]) -> str:
@@ -140,6 +146,7 @@ def gender_card(experiment: GenderExperiment, results: Sequence[Result]) -> str:
     speakers = Counter(data.spk2lang().values())
     parts = [
         "# Gender model",
+        *with_findings(experiment.layout, []),
         f"{CAUTION} Children's voices are outside what it knows.",
         "Use it with `isogloss classify THIS_FOLDER FILE...`. It answers `f` or `m`, with the same prior for each.",
         f"Trained on {len(data.utt2spk)} utterances of {speakers['f']} women and {speakers['m']} men, with "

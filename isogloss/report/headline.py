@@ -1,18 +1,22 @@
 """What the summary, the report and the model card all lead with."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 
 from isogloss.corpora.sheet import read_sheet
+from isogloss.errors import some_of
 from isogloss.evaluation.protocols import FULL, NON_SPEECH, OTHER_WORDS, PROTOCOLS, SAME_WORDS
-from isogloss.evaluation.results import Result
+from isogloss.evaluation.results import Result, read_results
+from isogloss.experiment.layout import Layout
+from isogloss.experiment.votes import Experiment
+from isogloss.files import read_json
 from isogloss.fusion.selection import FUSION
 from isogloss.kaldi.data_dir import DataDir
 from isogloss.report.tables import Table
 
-LABELLED_ROWS = "Rows ending in -tuned-on-test or -transductive have seen the test speakers, and flatter the system."
+LABELLED_ROWS = "Rows ending in -tuned-on-test or -transductive have seen the test speakers, so they are not estimates."
 _WELL_ABOVE_CHANCE = 3.0  # points by which the interval must clear it
 
 
@@ -31,13 +35,40 @@ def texts_are_shared(data: DataDir) -> bool:
     )
 
 
-def headline(results: Sequence[Result], data: DataDir) -> list[str]:
-    """The main figure, then whatever a reader needs to know before trusting it."""
-    fusion, chance = fusion_by_protocol(results), 100 / len(data.classes())
+def with_findings(layout: Layout, lines: Sequence[str]) -> list[str]:
+    """Stage 0's warnings come before any figure."""
+    findings = read_json(layout.findings_file)
+    return [*findings["warnings"], *lines, *findings["notes"]]
+
+
+def all_results(layout: Layout, tests: int) -> list[Result]:
+    """The cross-validated rows, then those of the first `tests` test corpora."""
+    sources = [layout.fold_results, *(test.results for test in layout.tests(tests))]
+    return [result for source in sources for result in read_results(source)]
+
+
+def _test_line(result: Result, test: Layout, classes: Sequence[str]) -> str:
+    labels = Counter(DataDir.read(test.corpus).utt2lang.values())
+    line = f"On {result.protocol}: {result.figure}, over {len(labels.keys() & set(classes))} of the model's classes."
+    if others := {label: count for label, count in sorted(labels.items()) if label not in classes}:
+        line += f" Its {sum(others.values())} utterance(s) of other accents were not tested: {some_of(others)}."
+    unusable = result.skipped - sum(others.values())
+    return line + f" {unusable} were unreadable, or had no speech." * bool(unusable)
+
+
+def headline(results: Sequence[Result], experiment: Experiment) -> list[str]:
+    """The main figure, and whatever a reader needs to know before trusting it."""
+    data, classes = experiment.data, len(experiment.classes)
+    fusion, chance = fusion_by_protocol(results), 100 / classes
     full, other, control = fusion[FULL], fusion.get(OTHER_WORDS), fusion.get(SAME_WORDS)
+    tested = len(set(experiment.held_out(PROTOCOLS[FULL]).truth))
     lines = [
-        f"Balanced accuracy on new speakers: {full.figure}, over {len(data.classes())} classes; "
-        f"chance is {chance:.1f}%."
+        f"Balanced accuracy on new speakers: {full.figure}, over {f'{tested} of the ' * (tested < classes)}{classes} "
+        f"classes; chance is {chance:.1f}%."
+    ]
+    tests = [result for name, result in fusion.items() if name not in PROTOCOLS]
+    lines += [
+        _test_line(*pair, experiment.classes) for pair in zip(tests, experiment.layout.tests(len(tests)), strict=True)
     ]
     # A corpus need not say that it has one text: the gap between the two protocols shows it.
     if texts_are_shared(data) or (other and control and control.ci_low > other.ci_high):
@@ -58,7 +89,7 @@ def headline(results: Sequence[Result], data: DataDir) -> list[str]:
             f"{full.skipped} utterance(s) were skipped as unreadable, too short or without speech, "
             f"and {full.tested} were tested."
         )
-    return lines
+    return with_findings(experiment.layout, lines)
 
 
 def results_table(results: Sequence[Result]) -> Table:
@@ -81,10 +112,14 @@ def main_rows(results: Sequence[Result]) -> list[Result]:
     return [row for row in results if "/" not in row.system and (row.protocol == FULL or row.system == FUSION)]
 
 
+def meaning_of(protocol: str) -> str:
+    return PROTOCOLS[protocol].meaning if protocol in PROTOCOLS else "the final model, on a test corpus"
+
+
 def protocol_meanings(results: Sequence[Result]) -> Table:
     return Table(
         ("protocol", "meaning"),
-        [(name, PROTOCOLS[name].meaning) for name in fusion_by_protocol(results) if name in PROTOCOLS],
+        [(name, meaning_of(name)) for name in fusion_by_protocol(results)],
     )
 
 

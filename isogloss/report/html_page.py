@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from isogloss.experiment.layout import Layout
-from isogloss.files import replaced_directory, write_text
+from isogloss.files import write_text
+from isogloss.own_files import replaced_directory
 from isogloss.report.tables import Table
 
 _MOST_ROWS_OPEN = 30

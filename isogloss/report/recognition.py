@@ -46,17 +46,17 @@ def _merged(experiment: AsrExperiment, condition: Condition) -> dict[str, str]:
 
 
 def _rows(experiment: AsrExperiment, conditions: Sequence[Condition]) -> Iterator[Sequence[object]]:
-    test, seed, keys = experiment.test, experiment.settings.seed, list(experiment.test.utt2spk)
+    test, keys = experiment.test, list(experiment.test.utt2spk)
     speakers, accents = (np.array([table[key] for key in keys]) for table in (test.utt2spk, test.utt2lang))
     errors = {each.name: Errors.of(test.text, _merged(experiment, each), keys) for each in conditions}
     for accent in (EVERYONE, *test.classes()):
         own = (accents == accent) | (accent == EVERYONE)
         for name, found in errors.items():
             wrong, words = found.total[own], found.words[own]
-            # Both conditions are on the same redrawn speakers, so this interval is far narrower than either's own.
-            saved = rate_with_interval(errors[CONTROL].total[own] - wrong, words, speakers[own], seed)
+            # Both conditions are on the same speakers, so this interval is far narrower than either's own.
+            saved = rate_with_interval(errors[CONTROL].total[own] - wrong, words, speakers[own])
             counts = len(set(speakers[own])), int(words.sum()), int(wrong.sum())
-            yield name, accent, *counts, *rate_with_interval(wrong, words, speakers[own], seed), *saved
+            yield name, accent, *counts, *rate_with_interval(wrong, words, speakers[own]), *saved
 
 
 def _overall(experiment: AsrExperiment) -> Table:

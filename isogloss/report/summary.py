@@ -1,17 +1,18 @@
 """The summary that a recipe prints when it ends."""
 
 from isogloss.evaluation.protocols import FULL, PROTOCOLS
-from isogloss.evaluation.results import Result, format_results, read_results
+from isogloss.evaluation.results import Result, format_results
 from isogloss.experiment.layout import Layout
 from isogloss.experiment.plan import LAST_STAGE
 from isogloss.experiment.settings import Settings, task_of
 from isogloss.experiment.votes import Experiment
-from isogloss.files import write_text
 from isogloss.gender.settings import GenderSettings
+from isogloss.own_files import write_own
 from isogloss.report.analyses import confusion_table
 from isogloss.report.gender import gender_summary
 from isogloss.report.headline import (
     LABELLED_ROWS,
+    all_results,
     beside_published,
     fusion_by_protocol,
     headline,
@@ -25,7 +26,7 @@ _MOST_CLASSES_SHOWN = 30
 
 def _accent_summary(layout: Layout, settings: Settings, results: list[Result]) -> list[str]:
     experiment = Experiment(layout, settings.seed)
-    parts = ["\n".join(headline(results, experiment.data)), results_table(main_rows(results)).plain()]
+    parts = ["\n".join(headline(results, experiment)), results_table(main_rows(results)).plain()]
     parts.append(LABELLED_ROWS)
     if unrun := [
         protocol.name for protocol in settings.wanted_protocols() if protocol.name not in fusion_by_protocol(results)
@@ -48,18 +49,17 @@ def gather_and_summarise(layout: Layout, stop_stage: int) -> str:
 
         return recognition.summary(recognition.AsrExperiment(layout)) if stop_stage >= 6 else ""
     settings = (GenderSettings if task_of(layout.settings) == GenderSettings.task else Settings).read(layout.settings)
-    tests = range(1, len(settings.test_corpora) + 1) if stop_stage >= LAST_STAGE else ()
-    sources = [layout.fold_results, *(layout.test(number).results for number in tests)]
-    results = [result for source in sources for result in read_results(source)]
-    newest = max(source.stat().st_mtime_ns for source in sources)
-    if (
-        not layout.results.exists()
-        or layout.results.stat().st_mtime_ns < newest
-        or layout.results.read_text("utf-8") != format_results(results)
-    ):
-        write_text(layout.results, format_results(results))
+    tests = len(settings.test_corpora) * (stop_stage >= LAST_STAGE)
+    results = all_results(layout, tests)
+    write_own(layout.root, {layout.results.name: format_results(results)})
+    if layout.results.stat().st_mtime_ns < layout.fold_results.stat().st_mtime_ns:
+        layout.results.touch()
 
-    parts = _accent_summary(layout, settings, results) if isinstance(settings, Settings) else gender_summary(results)
+    parts = (
+        _accent_summary(layout, settings, results)
+        if isinstance(settings, Settings)
+        else gender_summary(layout, results)
+    )
     written = {"Results": layout.results, "Report": layout.report, "Model": layout.model}
     parts.append(
         "\n".join(

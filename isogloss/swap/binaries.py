@@ -6,7 +6,8 @@ import shlex
 import shutil
 import subprocess
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 
 from isogloss.arrays import Array
@@ -34,6 +35,16 @@ def find(name: str) -> str:
         f"--kaldi-stages needs Kaldi's {name}, which is neither on the PATH nor under KALDI_ROOT. "
         "Set one of them, or install conda-forge's package kaldi"
     )
+
+
+@cache
+def binaries_found() -> list[Path]:
+    """One from each folder of the build, to tell when it is another."""
+    found = []
+    for name in sorted({name for names in _NEEDED.values() for name in names}):
+        with suppress(InputError):
+            found.append(Path(find(name)))
+    return found
 
 
 def require_stages(stages: Iterable[int]) -> None:
