@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Installs a wheel and a git URL, each into a clean environment, and runs the tutorial's commands outside the checkout.
+# Installs a wheel under the newest Python and a git URL under this one, each into a clean environment, and runs the
+# tutorial's commands, which are the README's, on MP3s outside the checkout. versions.sh has fetched that Python.
 set -euo pipefail
 checkout=$(cd "$(dirname "$0")/.." && pwd)
 work=$(mktemp -d)
@@ -12,22 +13,24 @@ rm -rf "$work/source"
 
 try() {
   local home=$work/$1
-  python3 -m venv "$home/venv"
+  "$3" -m venv "$home/venv"
   "$home/venv/bin/pip" install --quiet "$2"
   cd "$home"
-  cp -R "$checkout"/egs/demo/corpus/* .
-  # The tutorial's reader has a new recording too: here, a speaker who is taken out of the sheet.
-  grep -v synthetic090 labels.csv | head -n 46 >kept.csv
-  mv kept.csv labels.csv
-  cp audio/synthetic090.opus someone.mp3
+  mkdir audio
+  # The tutorial's reader has a new recording too: here, a speaker who is not in the sheet.
+  head -n 31 "$checkout/egs/demo/corpus/labels.csv" | sed 's/[.]opus,/.mp3,/' >labels.csv
+  for name in synthetic0{01..30} synthetic090; do
+    ffmpeg -nostdin -v error -i "$checkout/egs/demo/corpus/audio/$name.opus" -ar 22050 "audio/$name.mp3"
+  done
+  mv audio/synthetic090.mp3 someone.mp3
   # shellcheck disable=SC2016
   sed -n '/^```sh$/,/^```$/{/^```/!p;}' "$checkout/docs/tutorial.md" >tutorial.sh
   PATH=$home/venv/bin:/usr/bin:/bin bash -eux -o pipefail tutorial.sh >tutorial.log
   grep "^someone.mp3.scottish" tutorial.log
-  "$home/venv/bin/isogloss" classify gender audio/synthetic001.opus | cut -f 2 | grep -x m
+  "$home/venv/bin/isogloss" classify gender audio/synthetic001.mp3 | cut -f 2 | grep -x m
   "$home/venv/bin/compute-mfcc-feats.py" --help >/dev/null
   my-recipe/steps/train_diag_ubm.sh --help >/dev/null
 }
 
-(try wheel "$work"/wheels/*.whl)
-(try git "git+file://$checkout")
+(try wheel "$work"/wheels/*.whl "${XDG_CACHE_HOME:-$HOME/.cache}/isogloss/python-newest/bin/python")
+(try git "git+file://$checkout" python3)

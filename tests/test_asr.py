@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from helpers import ROOT, need, pairs, recipe, run, speech, table, write_audio
+from helpers import ROOT, need, pairs, real_clips, recipe, run, speech, table, write_audio
 
 from isogloss.asr.decoding import parts_of
 from isogloss.asr.routing import identify, split_by_accent
@@ -118,6 +118,20 @@ def test_an_accent_typed_as_two_words_does_not_pass_for_one_with_no_model(tmp_pa
     (tmp_path / "models").write_text("unsure exp/tri3\nSouth Korean\texp/korean\n")
     with pytest.raises(InputError, match="start its line with south_korean"):
         parts_of(tmp_path, tmp_path / "models", tmp_path)
+
+
+@pytest.mark.slow
+def test_the_recogniser_decodes_a_clip(tmp_path):
+    try:
+        require_recogniser()
+    except InputError as error:
+        need(False, str(error))
+    (row,) = real_clips("common-voice-2017", 1)
+    DataDir({"clip": row["path"]}, utt2spk={"clip": "clip"}).write(tmp_path / "data")
+    (tmp_path / "said").write_text(f"clip {row['text']}\n")
+    run("sphinx-copy-model.py", "model", cwd=tmp_path)
+    run("sphinx-decode.py", "model", "data", "out", cwd=tmp_path)
+    assert float(run("compute-wer.py", "ark:said", "ark:out/text", cwd=tmp_path).stdout.split()[1]) < 80
 
 
 @pytest.mark.slow

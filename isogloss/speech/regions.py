@@ -4,7 +4,7 @@ import numpy as np
 
 from isogloss.arrays import Array
 
-_STARTS_AT, _LASTS_TO = 2.0, -0.5  # log-odds: a stretch must reach the first, and runs as far as the second
+_STARTS_AT, _LASTS_TO = 3.0, -0.5  # log-odds: a stretch must reach the first, and runs as far as the second
 _FEWEST_SURE_FRAMES = 6
 _MARGIN_FRAMES = 2
 
