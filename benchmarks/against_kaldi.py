@@ -10,8 +10,8 @@ from harness import benchmark_program, confine, feature_commands, kaldi_iteratio
 
 from isogloss.backends.lengths import unit_length
 from isogloss.evaluation.metrics import balanced_accuracy
-from isogloss.kaldi.tables import read_table, read_vectors
-from isogloss.kaldi.text_tables import read_pairs
+from isogloss.io.tables import read_table, read_vectors
+from isogloss.io.text_tables import read_pairs
 from isogloss.links.base import Training
 from isogloss.links.classifiers import LdaClassifier, Ridge
 

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from harness import RATE, benchmark_program, confine, show, some_speech, timed, write_clips, write_mp3
 
-from isogloss.files import write_text
 from isogloss.installation import RESOURCES
-from isogloss.kaldi.model_files import write_matrix
-from isogloss.kaldi.text_tables import format_pairs, read_pairs
+from isogloss.io.files import write_text
+from isogloss.io.matrices import write_matrix
+from isogloss.io.text_tables import format_pairs, read_pairs
 
 program = benchmark_program(__doc__)
 program.option("clips", 20_000, "clips of 3 s", minimum=1000)

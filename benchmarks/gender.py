@@ -14,9 +14,9 @@ from harness import benchmark_program, confine, timed
 
 import isogloss
 from isogloss.arrays import Array
-from isogloss.audio import FULL_SCALE, read_audio
 from isogloss.corpora.listing import list_corpus
 from isogloss.evaluation.metrics import balanced_accuracy
+from isogloss.io.audio import FULL_SCALE, read_audio
 from isogloss.report.tables import Table
 
 RATE, SECONDS, SEMITONES = 8000, 6, 3
@@ -41,7 +41,7 @@ def main(options: Namespace) -> None:
     model, rows = isogloss.load("gender"), []
     classify = shlex.join([sys.executable, "-m", "isogloss", "classify", "gender"])
     for corpus in (options.corpus, *options.more):
-        data = list_corpus(corpus, by_gender=True)
+        data = list_corpus(corpus, task="gender")
         seconds, correct = 0.0, []
         for key, location in data.wav.items():
             audio, gender = read_audio(location, RATE), data.utt2lang[key]

@@ -17,14 +17,14 @@ import numpy as np
 import soundfile
 
 from isogloss.arrays import Array
-from isogloss.audio import FULL_SCALE, read_audio, resample
 from isogloss.corpora.listing import list_corpus
 from isogloss.errors import InputError
 from isogloss.evaluation.folds import deal
-from isogloss.files import write_text
 from isogloss.installation import PACKAGE, RESOURCES
-from isogloss.kaldi.options import Program
-from isogloss.kaldi.text_tables import format_pairs
+from isogloss.io.audio import FULL_SCALE, read_audio, resample
+from isogloss.io.files import write_text
+from isogloss.io.program import Program
+from isogloss.io.text_tables import format_pairs
 from isogloss.report.tables import Table
 
 Result = TypeVar("Result")

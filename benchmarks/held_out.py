@@ -11,8 +11,8 @@ import numpy as np
 from isogloss.corpora.listing import list_corpus
 from isogloss.evaluation.folds import deal
 from isogloss.evaluation.metrics import balanced_accuracy, calibration_error
-from isogloss.files import to_tsv, write_text
-from isogloss.kaldi.options import Program
+from isogloss.io.files import to_tsv, write_text
+from isogloss.io.program import Program
 from isogloss.report.tables import Table
 
 program = Program(__doc__)

@@ -13,17 +13,17 @@ import numpy as np
 from harness import RATE, benchmark_program, confine, in_process, product_rate, show, some_speech
 
 from isogloss.arrays import Array
-from isogloss.audio import FULL_SCALE
 from isogloss.evaluation.metrics import accuracy_weights
 from isogloss.features.recording import Recording
-from isogloss.fusion.ballots import Fitness, cast
 from isogloss.fusion.genetic import evolve
+from isogloss.fusion.rules import Fitness, as_points
+from isogloss.gmm.ivector_training import Trainer
+from isogloss.gmm.statistics import Statistics
+from isogloss.gmm.ubm_training import em_step, quiet_training, sample_frames, train_ladder
+from isogloss.io.audio import FULL_SCALE
 from isogloss.links.base import Frames, Training
 from isogloss.links.chain import Tree, parse_link
 from isogloss.links.frame_scorers import CLASS_ITERATIONS
-from isogloss.models.ivector_training import Trainer
-from isogloss.models.statistics import Statistics
-from isogloss.models.ubm_training import em_step, quiet_training, sample_frames, train_ladder
 
 program = benchmark_program(__doc__)
 program.option("only", "", "some of limit, stanford, ga, whisper and large, with commas between")
@@ -116,13 +116,13 @@ def ga(_: Array) -> Iterator[Row]:
 
     rng = np.random.default_rng(0)
     truth = rng.integers(14, size=570)
-    ballots = cast(rng.normal(size=(140, 570, 14)) + np.eye(14)[truth], "vote", np.ones(140))
-    ours = in_process(lambda: evolve(Fitness(ballots, truth, accuracy_weights(truth, False)), 140, 2000, 10, 0))[0]
+    points = as_points(rng.normal(size=(140, 570, 14)) + np.eye(14)[truth], "vote", np.ones(140))
+    ours = in_process(lambda: evolve(Fitness(points, truth, accuracy_weights(truth, False)), 140, 2000, 10, 0))[0]
     creator.create("Fitness", base.Fitness, weights=(1.0,))
     creator.create("Bits", list, fitness=creator.Fitness)
     toolbox = base.Toolbox()
     toolbox.register(
-        "evaluate", lambda bits: ((ballots[np.array(bits, bool)].sum(axis=0).argmax(axis=1) == truth).mean(),)
+        "evaluate", lambda bits: ((points[np.array(bits, bool)].sum(axis=0).argmax(axis=1) == truth).mean(),)
     )
     toolbox.register("select", tools.selStochasticUniversalSampling)
     toolbox.register("mate", tools.cxOnePoint)
@@ -137,8 +137,8 @@ def whisper(speech: Array) -> Iterator[Row]:
     import torch
     from transformers import WhisperFeatureExtractor, WhisperModel
 
-    from isogloss.whisper.encoder import Encoder
-    from isogloss.whisper.weights import store_encoder
+    from isogloss.encoders.whisper.encoder import Encoder
+    from isogloss.encoders.whisper.weights import store_encoder
 
     torch.set_num_threads(1)
     clips, features = [speech[: seconds * RATE] for seconds in (30, 24, 19)], WhisperFeatureExtractor()

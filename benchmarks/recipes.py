@@ -13,13 +13,13 @@ from pathlib import Path
 import numpy as np
 import soundfile
 from harness import Timing, benchmark_program, confine, show, some_speech, timed, write_clips, write_mp3
+from isogloss.experiment.layout import Layout
 
-from isogloss.audio import FULL_SCALE, read_audio, resample
 from isogloss.corpora.listing import list_corpus
 from isogloss.evaluation.results import Result, read_results
-from isogloss.experiment.layout import Layout
-from isogloss.files import read_text, to_tsv, write_text
 from isogloss.installation import RESOURCES
+from isogloss.io.audio import FULL_SCALE, read_audio, resample
+from isogloss.io.files import read_text, to_tsv, write_text
 from isogloss.parallel import ordered_map
 
 CONFIGURATIONS = "default,ivector,thesis,thesis-classifiers,thesis-full,baselines,stanford,whisper-base,whisper"

@@ -13,10 +13,10 @@ from harness import RATE, in_process, show
 
 import isogloss
 from isogloss.arrays import Array
-from isogloss.audio import FULL_SCALE, read_audio
 from isogloss.corpora.folders import audio_files
 from isogloss.installation import RESOURCES
-from isogloss.kaldi.options import Program
+from isogloss.io.audio import FULL_SCALE, read_audio
+from isogloss.io.program import Program
 from isogloss.speech.screening import Screened
 
 sys.path.append(os.fspath(RESOURCES / "egs" / "speech-detector"))

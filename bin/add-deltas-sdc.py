@@ -4,8 +4,8 @@
 from argparse import Namespace
 
 from isogloss.features.context import with_shifted_deltas
-from isogloss.kaldi.options import Program
-from isogloss.kaldi.tables import map_table
+from isogloss.io.program import Program
+from isogloss.io.tables import map_table
 
 program = Program(__doc__)
 program.option("delta-window", 1, "frames on each side of a slope", minimum=1)

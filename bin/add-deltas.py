@@ -4,8 +4,8 @@
 from argparse import Namespace
 
 from isogloss.features.context import with_deltas
-from isogloss.kaldi.options import Program
-from isogloss.kaldi.tables import map_table
+from isogloss.io.program import Program
+from isogloss.io.tables import map_table
 
 program = Program(__doc__)
 program.option("delta-order", 2, "1 for deltas, 2 for double deltas too", minimum=0)

@@ -4,8 +4,8 @@
 from argparse import Namespace
 
 from isogloss.features.normalise import sliding_normalised
-from isogloss.kaldi.options import Program
-from isogloss.kaldi.tables import map_table
+from isogloss.io.program import Program
+from isogloss.io.tables import map_table
 
 program = Program(__doc__)
 program.option("cmn-window", 600, "the window in frames", minimum=1)

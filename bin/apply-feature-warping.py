@@ -4,8 +4,8 @@
 from argparse import Namespace
 
 from isogloss.features.normalise import warped
-from isogloss.kaldi.options import Program
-from isogloss.kaldi.tables import map_table
+from isogloss.io.program import Program
+from isogloss.io.tables import map_table
 
 program = Program(__doc__)
 program.option("window", 301, "the window in frames; 301 is 3 s at a shift of 10 ms", minimum=3)

@@ -1,20 +1,22 @@
 #!/usr/bin/env python3
-"""Store each piece's likeliest warp factor under a split's warp model, for all the systems that follow it."""
+"""Choose each utterance's warp factor under a trained vtln, for all the links after it to use."""
 
 from argparse import Namespace
 
-from isogloss.experiment.options import add_split, split_from, views
-from isogloss.experiment.training import choose_warps
-from isogloss.kaldi.options import Program
+from isogloss.io.program import Program
+from isogloss.stages.options import (
+    add_training,
+)
+from isogloss.stages.training import choose_warps
+from isogloss.stages.utterances import Utterances
 
 program = Program(__doc__)
-program.option("views", "full", "the views of the pieces, with commas between")
-add_split(program, "chains that end in vtln")
+add_training(program, "to choose for too")
+program.argument("chain", "such as fbank-40/vtln")
 
 
 def main(options: Namespace) -> None:
-    for chain in options.chains:
-        choose_warps(split_from(options), chain, views(options.views))
+    choose_warps(list(map(Utterances, [options.data, *options.test])), options.models, options.chain)
 
 
 if __name__ == "__main__":

@@ -1,28 +1,36 @@
 #!/usr/bin/env python3
-"""Compute one shard's features and voice activity, for every view and front end."""
+"""Compute one shard's features and voice activity, for its utterances and their excerpts."""
 
 from argparse import Namespace
+from pathlib import Path
 
-from isogloss.experiment.features import compute_shard
-from isogloss.experiment.options import add_detector, add_kaldi, add_shards, views
-from isogloss.kaldi.options import Program
+from isogloss.evaluation.protocols import excerpts_for
+from isogloss.io.data_dir import DataDir
+from isogloss.io.program import Program, names
+from isogloss.stages.features import compute_part, excerpt_makers
+from isogloss.stages.options import (
+    add_hearing,
+    add_kaldi,
+    add_seed,
+    hearing_from,
+)
 
 program = Program(__doc__)
+program.option("protocols", "full", "the protocols whose excerpts are wanted")
+program.option("copies", 0, "varied copies of each utterance", minimum=0)
+add_hearing(program)
+add_seed(program)
 add_kaldi(program)
-add_detector(program)
-program.option("lengths", True, "also write each piece's seconds of speech")
-add_shards(program, "shard", "the shard, from 1")
+program.argument("shard", "a data directory, whose name numbers this part", type=Path)
+program.argument("directory", "where to write feats/, and views/ for the excerpts", type=Path)
+program.argument("front_ends", "such as fbank-40", nargs="*")
 
 
 def main(options: Namespace) -> None:
-    compute_shard(
-        options.exp,
-        options.shard,
-        views(options.views),
-        options.front_ends,
-        options.lengths,
-        options.kaldi,
-        options.speech_detector,
+    makers = excerpt_makers(excerpts_for(names(options.protocols), options.copies), options.copies, options.seed)
+    data, root, encoders = DataDir.read(options.shard), options.directory.resolve(), Path(options.encoders)
+    compute_part(
+        data, root, options.shard.name, options.front_ends, makers, hearing_from(options), encoders, options.kaldi
     )
 
 

@@ -4,8 +4,8 @@
 from argparse import Namespace
 
 from isogloss.features.mfcc import dct_matrix, floored_log
-from isogloss.kaldi.frame_options import add_frame_options, add_mel_options, write_cepstra
-from isogloss.kaldi.options import Program
+from isogloss.features.options import add_frame_options, add_mel_options, write_cepstra
+from isogloss.io.program import Program
 
 program = Program(__doc__)
 add_frame_options(program)

@@ -3,9 +3,9 @@
 
 from argparse import Namespace
 
+from isogloss.features.options import add_frame_options, framing_from, write_from_audio
 from isogloss.features.pitch import track_pitch
-from isogloss.kaldi.frame_options import add_frame_options, framing_from, write_from_audio
-from isogloss.kaldi.options import Program
+from isogloss.io.program import Program
 
 program = Program(__doc__)
 add_frame_options(program)

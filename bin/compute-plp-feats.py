@@ -4,9 +4,9 @@
 from argparse import Namespace
 
 from isogloss.errors import InputError
+from isogloss.features.options import add_frame_options, add_mel_options, write_cepstra
 from isogloss.features.plp import plp
-from isogloss.kaldi.frame_options import add_frame_options, add_mel_options, write_cepstra
-from isogloss.kaldi.options import Program
+from isogloss.io.program import Program
 
 program = Program(__doc__)
 add_frame_options(program)

@@ -4,9 +4,9 @@
 from argparse import Namespace
 from functools import partial
 
+from isogloss.features.options import add_frame_options, framing_from, write_from_audio
 from isogloss.features.vad import speech_frames
-from isogloss.kaldi.frame_options import add_frame_options, framing_from, write_from_audio
-from isogloss.kaldi.options import Program
+from isogloss.io.program import Program
 
 program = Program(__doc__)
 add_frame_options(program)

@@ -6,8 +6,8 @@ from argparse import Namespace
 import numpy as np
 
 from isogloss.arrays import Array
-from isogloss.kaldi.frame_options import add_frame_options, framing_from, write_from_audio
-from isogloss.kaldi.options import Program
+from isogloss.features.options import add_frame_options, framing_from, write_from_audio
+from isogloss.io.program import Program
 from isogloss.speech.screening import Screened
 
 program = Program(__doc__)

@@ -4,8 +4,8 @@
 from argparse import Namespace
 
 from isogloss.features.vad import loud_frames
-from isogloss.kaldi.options import Program
-from isogloss.kaldi.tables import map_table
+from isogloss.io.program import Program
+from isogloss.io.tables import map_table
 
 program = Program(__doc__)
 program.option("vad-energy-threshold", 5.0, "the constant part of the threshold")

@@ -5,8 +5,8 @@ from argparse import Namespace
 
 from isogloss.asr.words import Errors
 from isogloss.errors import InputError, some_of
-from isogloss.kaldi.options import Program
-from isogloss.kaldi.tables import read_labels
+from isogloss.io.program import Program
+from isogloss.io.tables import read_labels
 
 program = Program(__doc__)
 program.option(

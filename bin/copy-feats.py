@@ -5,9 +5,9 @@ from argparse import Namespace
 
 import numpy as np
 
-from isogloss.kaldi.objects import ObjectWriter
-from isogloss.kaldi.options import Program
-from isogloss.kaldi.tables import COMPRESSED, map_table
+from isogloss.io.objects import ObjectWriter
+from isogloss.io.program import Program
+from isogloss.io.tables import COMPRESSED, map_table
 
 program = Program(__doc__)
 

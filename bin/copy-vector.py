@@ -5,8 +5,8 @@ from argparse import Namespace
 
 import numpy as np
 
-from isogloss.kaldi.options import Program
-from isogloss.kaldi.tables import map_table
+from isogloss.io.program import Program
+from isogloss.io.tables import map_table
 
 program = Program(__doc__)
 

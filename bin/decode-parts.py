@@ -5,7 +5,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from isogloss.asr.decoding import merge_transcripts, parts_of, write_scripts
-from isogloss.kaldi.options import Program
+from isogloss.io.program import Program
 
 program = Program(__doc__)
 program.argument("--word", "a word of the decoder's command; give it once for each", action="append", default=[])

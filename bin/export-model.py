@@ -2,19 +2,34 @@
 """Write the model: the chosen systems as trained on all speakers, and their calibration. It is tried on audio first."""
 
 from argparse import Namespace
+from pathlib import Path
 
-from isogloss.experiment.export import export_model
-from isogloss.experiment.options import add_detector, add_protocols, experiment_from, protocols_from
-from isogloss.kaldi.options import Program
+from isogloss.io.program import Program
+from isogloss.stages.export import export_model
+from isogloss.stages.options import (
+    add_hearing,
+    add_training,
+    add_vectors,
+    hearing_from,
+    vectors_from,
+)
+from isogloss.stages.utterances import Utterances
 
 program = Program(__doc__)
-
-add_detector(program)
-add_protocols(program)
+program.option("label", "accent", "what the classes are")
+program.option("bandwidth", 0.0, "how high the training audio's sound reaches, in Hz", minimum=0)
+add_hearing(program)
+add_vectors(program)
+add_training(program)
+program.argument("fusion", "the lists and selections, such as exp/fusion", type=Path)
+program.argument("model", "the directory to write", type=Path)
 
 
 def main(options: Namespace) -> None:
-    export_model(experiment_from(options), protocols_from(options), options.speech_detector)
+    data, vectors, hearing = Utterances(options.data), vectors_from(options), hearing_from(options)
+    export_model(
+        options.label, data, vectors, options.fusion, hearing, options.bandwidth, Path(options.encoders), options.model
+    )
 
 
 if __name__ == "__main__":

@@ -1,19 +1,22 @@
 #!/usr/bin/env python3
-"""Fuse each test fold's scores with the members chosen for it, and measure every system."""
+"""Fuse each fold's scores with the members that were chosen without it, and measure every system."""
 
 from argparse import Namespace
+from pathlib import Path
 
-from isogloss.experiment.fusing import evaluate
-from isogloss.experiment.options import add_protocols, experiment_from, protocols_from
-from isogloss.kaldi.options import Program
+from isogloss.io.files import read_text
+from isogloss.io.program import Program
+from isogloss.stages.fusing import fuse
 
 program = Program(__doc__)
-
-add_protocols(program)
+program.argument("systems", "a file of the systems", type=Path)
+program.argument(
+    "directory", "the lists and selections, such as exp/fusion; it gets utt2hyp and results.tsv", type=Path
+)
 
 
 def main(options: Namespace) -> None:
-    evaluate(experiment_from(options), protocols_from(options))
+    fuse(options.directory, read_text(options.systems).split())
 
 
 if __name__ == "__main__":

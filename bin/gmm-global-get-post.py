@@ -3,11 +3,11 @@
 
 from argparse import Namespace
 
-from isogloss.kaldi.model_files import read_gmm
-from isogloss.kaldi.options import Program
-from isogloss.kaldi.posteriors import Posteriors, write_posteriors
-from isogloss.kaldi.tables import write_entries
-from isogloss.kaldi.voiced import voiced_frames
+from isogloss.gmm.model_files import read_gmm
+from isogloss.gmm.posteriors import Posteriors, write_posteriors
+from isogloss.io.program import Program
+from isogloss.io.speech_frames import speech_frames_of
+from isogloss.io.tables import write_entries
 from isogloss.parallel import ordered_map
 
 program = Program(__doc__)
@@ -22,7 +22,7 @@ def main(options: Namespace) -> None:
     ubm = read_gmm(options.ubm)
     entries = ordered_map(
         lambda entry: (entry[0], Posteriors.of(ubm, entry[1], options.n, options.min_post)),
-        voiced_frames(options.feats_rspecifier, ""),
+        speech_frames_of(options.feats_rspecifier, ""),
     )
     write_entries(options.wspecifier, entries, write_posteriors)
 

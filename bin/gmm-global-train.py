@@ -3,10 +3,10 @@
 
 from argparse import Namespace
 
-from isogloss.kaldi.model_files import write_gmm
-from isogloss.kaldi.options import Program
-from isogloss.kaldi.voiced import voiced_frames
-from isogloss.models.ubm_training import SAMPLED_FRAMES, sample_frames, train_ladder
+from isogloss.gmm.model_files import write_gmm
+from isogloss.gmm.ubm_training import SAMPLED_FRAMES, sample_frames, train_ladder
+from isogloss.io.program import Program
+from isogloss.io.speech_frames import speech_frames_of
 
 program = Program(__doc__)
 program.option("num-gauss", 1024, "Gaussians", minimum=1)
@@ -20,7 +20,7 @@ program.argument("model", "the UBM to write, such as final.dubm")
 
 
 def main(options: Namespace) -> None:
-    utterances = (frames for _, frames in voiced_frames(options.feats_rspecifier, options.vad))
+    utterances = (frames for _, frames in speech_frames_of(options.feats_rspecifier, options.vad))
     frames = sample_frames(utterances, options.num_frames, options.seed)
     (gmm,) = train_ladder(frames, [options.num_gauss], options.num_iters, options.stepwise, options.seed)
     write_gmm(options.model, gmm)

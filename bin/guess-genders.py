@@ -5,12 +5,12 @@ from argparse import Namespace
 from pathlib import Path
 
 import isogloss
-from isogloss.errors import InputError
-from isogloss.files import write_text
-from isogloss.gender.model import GenderModel
-from isogloss.kaldi.data_dir import DataDir
-from isogloss.kaldi.options import Program
-from isogloss.kaldi.text_tables import format_pairs
+from isogloss.errors import InputError, some_of
+from isogloss.inference.speakers import classify_speakers
+from isogloss.io.data_dir import DataDir
+from isogloss.io.files import write_text
+from isogloss.io.program import Program
+from isogloss.io.text_tables import format_pairs
 
 program = Program(__doc__)
 program.option("require-all", True, "refuse a speaker with no usable speech; if false, leave them out")
@@ -20,9 +20,15 @@ program.argument("spk2gender", "the table to write")
 
 
 def main(options: Namespace) -> None:
-    if not isinstance(model := isogloss.load(options.model), GenderModel):
+    if (model := isogloss.load(options.model)).task != "gender":
         raise InputError(f"{options.model} is not a gender model")
-    write_text(options.spk2gender, format_pairs(model.speakers(DataDir.read(options.data), options.require_all)))
+    genders = classify_speakers(model, data := DataDir.read(options.data))
+    if options.require_all and (unheard := set(data.utt2spk.values()) - genders.keys()):
+        raise InputError(
+            f"there is no usable speech of {some_of(sorted(unheard))}, and spk2gender must cover everyone: "
+            "mend or remove their utterances"
+        )
+    write_text(options.spk2gender, format_pairs(genders))
 
 
 if __name__ == "__main__":

@@ -5,10 +5,9 @@ from argparse import Namespace
 from pathlib import Path
 
 import isogloss
-from isogloss.asr.routing import identify, write_decisions
-from isogloss.experiment.options import sizes
-from isogloss.kaldi.data_dir import DataDir
-from isogloss.kaldi.options import Program
+from isogloss.asr.routing import durations, identify, write_decisions
+from isogloss.io.data_dir import DataDir
+from isogloss.io.program import Program
 
 program = Program(__doc__)
 program.option("seconds", "43", "the seconds of speech to decide from, with commas between several")
@@ -19,9 +18,9 @@ program.argument("directory", "where to write", type=Path)
 
 
 def main(options: Namespace) -> None:
-    durations = sizes(options.seconds)
-    found = identify(isogloss.load(options.model), DataDir.read(options.data), durations)
-    for seconds, answers in zip(durations, found, strict=True):
+    wanted = durations(options.seconds)
+    found = identify(isogloss.load(options.model), DataDir.read(options.data), wanted)
+    for seconds, answers in zip(wanted, found, strict=True):
         write_decisions(options.directory / f"{seconds}s", answers, options.min_probability)
 
 

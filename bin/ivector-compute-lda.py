@@ -5,9 +5,9 @@ from argparse import Namespace
 
 import numpy as np
 
-from isogloss.kaldi.model_files import write_matrix
-from isogloss.kaldi.options import Program
-from isogloss.kaldi.tables import open_table, read_labels, stack_vectors
+from isogloss.io.matrices import write_matrix
+from isogloss.io.program import Program
+from isogloss.io.tables import open_table, read_labels, stack_vectors
 
 program = Program(__doc__)
 program.option("dim", 100, "the dimensions kept; at most one fewer than the classes", minimum=1)

@@ -3,11 +3,11 @@
 
 from argparse import Namespace
 
-from isogloss.kaldi.model_files import read_extractor, read_gmm
-from isogloss.kaldi.options import Program
-from isogloss.kaldi.tables import write_entries
-from isogloss.kaldi.voiced import voiced_frames
-from isogloss.models.statistics import in_batches
+from isogloss.gmm.model_files import read_extractor, read_gmm
+from isogloss.gmm.statistics import in_batches
+from isogloss.io.program import Program
+from isogloss.io.speech_frames import speech_frames_of
+from isogloss.io.tables import write_entries
 
 program = Program(__doc__)
 program.option("vad", "", "an rspecifier of voice activity; without it, every frame counts")
@@ -19,7 +19,7 @@ program.argument("wspecifier", "where to write the i-vectors")
 
 def main(options: Namespace) -> None:
     ubm = read_gmm(options.ubm)
-    batches = in_batches(ubm, voiced_frames(options.feats_rspecifier, options.vad))
+    batches = in_batches(ubm, speech_frames_of(options.feats_rspecifier, options.vad))
     write_entries(options.wspecifier, read_extractor(options.extractor, ubm).keyed(batches))
 
 

@@ -4,12 +4,12 @@
 import os
 from argparse import Namespace
 
-from isogloss.kaldi.model_files import KaldiExtractor
-from isogloss.kaldi.options import Program
-from isogloss.kaldi.posteriors import Posteriors
-from isogloss.kaldi.tables import paired, write_entries
-from isogloss.kaldi.voiced import voiced_frames
-from isogloss.models.statistics import in_batches
+from isogloss.gmm.model_files import KaldiExtractor
+from isogloss.gmm.posteriors import Posteriors
+from isogloss.gmm.statistics import in_batches
+from isogloss.io.program import Program
+from isogloss.io.speech_frames import speech_frames_of
+from isogloss.io.tables import paired, write_entries
 from isogloss.parallel import THREADS_VARIABLE
 
 program = Program(__doc__)
@@ -23,7 +23,7 @@ program.argument("wspecifier", "where to write the i-vectors")
 def main(options: Namespace) -> None:
     os.environ[THREADS_VARIABLE] = str(options.num_threads)
     stored = KaldiExtractor.read(options.extractor)
-    entries = paired(voiced_frames(options.feats_rspecifier, ""), options.posteriors_rspecifier, Posteriors.read)
+    entries = paired(speech_frames_of(options.feats_rspecifier, ""), options.posteriors_rspecifier, Posteriors.read)
     batches = in_batches(
         stored.gmm, ((key, pair) for key, *pair in entries), lambda pair: pair[1].sums(stored.gmm, pair[0])
     )

@@ -4,11 +4,11 @@
 from argparse import Namespace
 from pathlib import Path
 
-from isogloss.kaldi.model_files import read_gmm, write_extractor
-from isogloss.kaldi.options import Program
-from isogloss.kaldi.statistics_files import collected
-from isogloss.kaldi.voiced import voiced_frames
-from isogloss.models.ivector_training import STARTS, train_extractor
+from isogloss.gmm.ivector_training import STARTS, train_extractor
+from isogloss.gmm.model_files import read_gmm, write_extractor
+from isogloss.gmm.statistics_files import collected
+from isogloss.io.program import Program
+from isogloss.io.speech_frames import speech_frames_of
 
 program = Program(__doc__)
 program.option("ivector-dim", 400, "the rank of T", minimum=1)
@@ -23,7 +23,7 @@ program.argument("extractor", "the extractor to write, such as final.ie")
 
 def main(options: Namespace) -> None:
     ubm = read_gmm(options.ubm)
-    utterances = voiced_frames(options.feats_rspecifier, options.vad)
+    utterances = speech_frames_of(options.feats_rspecifier, options.vad)
     with collected(ubm, utterances, Path(options.extractor).parent) as statistics:
         extractor = train_extractor(statistics, options.ivector_dim, options.num_iters, options.start, options.seed)
     write_extractor(options.extractor, extractor, ubm)

@@ -4,8 +4,8 @@
 from argparse import Namespace
 
 from isogloss.backends.lengths import unit_length
-from isogloss.kaldi.options import Program
-from isogloss.kaldi.tables import map_table
+from isogloss.io.program import Program
+from isogloss.io.tables import map_table
 
 program = Program(__doc__)
 program.option("normalize", True, "if false, vectors are copied as they are")

@@ -4,9 +4,9 @@
 from argparse import Namespace
 
 from isogloss.backends.affine import transformed
-from isogloss.kaldi.model_files import read_matrix
-from isogloss.kaldi.options import Program
-from isogloss.kaldi.tables import map_table
+from isogloss.io.matrices import read_matrix
+from isogloss.io.program import Program
+from isogloss.io.tables import map_table
 
 program = Program(__doc__)
 program.argument("matrix", "the transform, such as transform.mat")

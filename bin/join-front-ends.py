@@ -2,17 +2,28 @@
 """Join the shards' tables into each front end's feats.scp and vad.scp, and name the utterances that are lost."""
 
 from argparse import Namespace
+from pathlib import Path
 
-from isogloss.experiment.features import join_shards
-from isogloss.experiment.options import add_shards, views
-from isogloss.kaldi.options import Program
+from isogloss.evaluation.protocols import excerpts_for
+from isogloss.io.data_dir import DataDir
+from isogloss.io.program import Program, names
+from isogloss.stages.features import join_parts
 
 program = Program(__doc__)
-add_shards(program, "shards", "how many shards there are")
+program.option("protocols", "full", "the protocols whose excerpts are wanted")
+program.option("copies", 0, "varied copies of each utterance", minimum=0)
+program.option("sample-rate", 16000, "the rate that they were computed at", minimum=4000)
+program.argument("data", "the data directory", type=Path)
+program.argument("shards", "how many there are", type=int)
+program.argument("directory", "where compute-front-ends.py wrote", type=Path)
+program.argument("front_ends", "such as fbank-40", nargs="*")
 
 
 def main(options: Namespace) -> None:
-    join_shards(options.exp, options.shards, views(options.views), options.front_ends)
+    excerpts = excerpts_for(names(options.protocols), options.copies)
+    join_parts(
+        DataDir.read(options.data), options.directory, options.shards, options.front_ends, excerpts, options.sample_rate
+    )
 
 
 if __name__ == "__main__":

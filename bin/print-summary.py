@@ -1,15 +1,15 @@
 #!/usr/bin/env python3
-"""Gather an experiment's results into results.tsv, and print the main ones with the confusion matrix."""
+"""Gather an experiment's results into results.tsv, and print the main ones."""
 
 from argparse import Namespace
+from pathlib import Path
 
-from isogloss.experiment.options import add_experiment
-from isogloss.kaldi.options import Program
+from isogloss.io.program import Program
 from isogloss.report.summary import gather_and_summarise
 
 program = Program(__doc__)
 program.option("stop-stage", 7, "the last stage that was run; what later ones left is out of date")
-add_experiment(program, seed=False)
+program.argument("exp", "the experiment directory", type=Path)
 
 
 def main(options: Namespace) -> None:

@@ -1,26 +1,34 @@
 #!/usr/bin/env python3
-"""Fit projections and classifiers on a split's training speakers, and score its held-out speakers."""
+"""Train systems' projections, classifiers and frame scorers, and write their scores for other data directories."""
 
 from argparse import Namespace
 
-from isogloss.experiment.options import add_kaldi, add_split, split_from, views
-from isogloss.experiment.scoring import score_leaving_each_speaker_out, score_systems
-from isogloss.kaldi.options import Program
+from isogloss.io.program import Program
+from isogloss.links.base import Training
+from isogloss.stages.options import (
+    add_kaldi,
+    add_seed,
+    add_training,
+    add_vectors,
+    vectors_from,
+)
+from isogloss.stages.scoring import Scoring
+from isogloss.stages.utterances import Utterances
 
 program = Program(__doc__)
+program.option("balanced", True, "flat priors, in place of the classes' shares of the training data")
+program.option("train-speakers", 100, "the most speakers of a class for the thesis's gender classifiers", minimum=1)
+add_vectors(program)
+add_seed(program)
 add_kaldi(program)
-program.option("test-views", "", "the views of the held-out speakers to score, with commas between")
-program.option("balanced", True, "flat priors")
-program.option("per-speaker", False, "refit for each held-out speaker, on all other speakers")
-add_split(program, "whole systems")
+add_training(program, "to score")
+program.argument("systems", "each a chain of links", nargs="+")
 
 
 def main(options: Namespace) -> None:
-    split, settings = split_from(options), (options.balanced, options.seed, options.kaldi)
-    if options.per_speaker:
-        score_leaving_each_speaker_out(split, options.chains, *settings)
-    else:
-        score_systems(split, options.chains, views(options.test_views), *settings)
+    known = Training(None, options.seed, balanced=options.balanced, most_speakers=options.train_speakers)
+    tests = list(map(Utterances, options.test))
+    Scoring(Utterances(options.data), tests, vectors_from(options), known, options.kaldi).score(options.systems)
 
 
 if __name__ == "__main__":

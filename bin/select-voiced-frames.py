@@ -3,9 +3,9 @@
 
 from argparse import Namespace
 
-from isogloss.kaldi.options import Program
-from isogloss.kaldi.tables import write_entries
-from isogloss.kaldi.voiced import voiced_frames
+from isogloss.io.program import Program
+from isogloss.io.speech_frames import speech_frames_of
+from isogloss.io.tables import write_entries
 
 program = Program(__doc__)
 program.argument("feats_rspecifier", "the features")
@@ -14,7 +14,7 @@ program.argument("wspecifier", "where to write")
 
 
 def main(options: Namespace) -> None:
-    write_entries(options.wspecifier, voiced_frames(options.feats_rspecifier, options.vad_rspecifier))
+    write_entries(options.wspecifier, speech_frames_of(options.feats_rspecifier, options.vad_rspecifier))
 
 
 if __name__ == "__main__":

@@ -5,8 +5,8 @@ from argparse import Namespace
 from pathlib import Path
 
 from isogloss.asr.sphinx import adapt
-from isogloss.kaldi.data_dir import DataDir
-from isogloss.kaldi.options import Program
+from isogloss.io.data_dir import DataDir
+from isogloss.io.program import Program
 
 program = Program(__doc__)
 program.argument("model", "the model to start from, as sphinx-copy-model.py writes it", type=Path)

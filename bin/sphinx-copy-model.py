@@ -5,7 +5,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from isogloss.asr.sphinx import write_unadapted
-from isogloss.kaldi.options import Program
+from isogloss.io.program import Program
 
 program = Program(__doc__)
 program.argument("model", "the directory to write", type=Path)

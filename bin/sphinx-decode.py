@@ -6,10 +6,10 @@ from pathlib import Path
 
 from isogloss.asr.sphinx import decode, decode_adapted_to_speaker
 from isogloss.errors import InputError
-from isogloss.files import write_text
-from isogloss.kaldi.data_dir import DataDir
-from isogloss.kaldi.options import Program
-from isogloss.kaldi.text_tables import format_pairs, read_pairs
+from isogloss.io.data_dir import DataDir
+from isogloss.io.files import write_text
+from isogloss.io.program import Program
+from isogloss.io.text_tables import format_pairs, read_pairs
 
 program = Program(__doc__)
 program.option("first-pass", "", "an earlier decoding's text, from which to adapt to each speaker first")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import isogloss
 from isogloss.asr.routing import split_by_accent
-from isogloss.kaldi.options import Program
+from isogloss.io.program import Program
 
 program = Program(__doc__)
 program.option("seconds", 43.0, "the seconds of speech to decide from", minimum=0.2)

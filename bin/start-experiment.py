@@ -1,38 +1,35 @@
 #!/usr/bin/env python3
-"""Store an accent run's settings in its experiment directory, and check that it may start from the stage asked for."""
+"""Check a run's settings, store them, and check that it may start from the stage asked for."""
 
 from argparse import Namespace
+from pathlib import Path
 
-from isogloss.experiment.driver import start
-from isogloss.experiment.options import add_fusion, add_start, common_from, fusion_from, names
-from isogloss.experiment.settings import Settings
-from isogloss.kaldi.options import Program
+from isogloss.io.program import Program
+from isogloss.stages.settings import start, take_over
 
 program = Program(__doc__)
-add_start(program, folds=3)
-program.option("protocols", "full", "the protocols, with commas between")
-program.option("keep-extractors", True, "write the folds' final.ie")
-program.option("published", "", "a table of published figures to print beside the results")
-program.option("vectors", "", "an scp file of your own vectors, for the systems that start with vectors")
-program.option("any-text", False, "choose members on the votes of other-words as well as full")
+program.option("stage", -1, "the first stage to force; -1 forces none")
 program.option("local", False, "jobs will run on this machine, so check that it has the device")
-add_fusion(program)
-program.argument("systems", "the systems, each a chain of links", nargs="*")
+program.option("take-over", False, "only list the files that an earlier release wrote in the experiment")
+program.argument("exp", "the experiment directory", type=Path)
+program.argument(
+    "settings", "name=value for an option, name+=value for a list's item, given:name=value to remember", nargs="*"
+)
 
 
 def main(options: Namespace) -> None:
-    settings = Settings(
-        **common_from(options),
-        systems=" ".join(options.systems).split(),
-        protocols=names(options.protocols),
-        balanced=options.balanced,
-        keep_extractors=options.keep_extractors,
-        fusion=fusion_from(options),
-        published=options.published,
-        vectors=options.vectors,
-        any_text=options.any_text,
-    )
-    start(options.exp, settings, options.stage, options.local)
+    if options.take_over:
+        return take_over(options.exp)
+    values: dict = {}
+    given = []
+    for name, _, value in (word.partition("=") for word in options.settings):
+        if name.startswith("given:"):
+            given.append((name.removeprefix("given:"), value))
+        elif name.endswith("+"):
+            values.setdefault(name[:-1], []).extend([value] * bool(value))
+        else:
+            values[name] = value
+    start(options.exp, values, given, options.stage, options.local)
 
 
 if __name__ == "__main__":

@@ -1,32 +1,28 @@
 #!/usr/bin/env python3
-"""Fit the embeddings under one UBM on a split's training speakers, and write each piece's vectors."""
+"""Train the embeddings that share a UBM, such as i-vector extractors, and write every utterance's vectors."""
 
 from argparse import Namespace
 
-from isogloss.experiment.options import add_kaldi, add_split, split_from, views
-from isogloss.experiment.training import KEEP, train_embeddings
-from isogloss.kaldi.options import Program
+from isogloss.io.program import Program
+from isogloss.stages.options import (
+    add_kaldi,
+    add_seed,
+    add_training,
+)
+from isogloss.stages.training import KEEP, train_embeddings
+from isogloss.stages.utterances import Utterances
 
 program = Program(__doc__)
+program.option("keep", "all", "the extractors to write; needed leaves out ranks cut from a higher one", choices=KEEP)
+add_seed(program)
 add_kaldi(program)
-program.option("test-views", "", "the views of the held-out speakers to embed, with commas between")
-program.option(
-    "keep", "needed", "which extractors to write; needed leaves out those cut from a higher rank", choices=KEEP
-)
-program.option("parts", 0, "how many parts accumulate-statistics.py has stored; 0 takes the statistics here", minimum=0)
-add_split(program, "chains that end in an embedding, such as sdc-13-20/ubm-512/ivector-200")
+add_training(program, "to write vectors for too")
+program.argument("chains", "such as sdc-13-20/ubm-256/ivector-200", nargs="+")
 
 
 def main(options: Namespace) -> None:
-    train_embeddings(
-        split_from(options),
-        options.chains,
-        views(options.test_views),
-        options.keep,
-        options.seed,
-        options.parts,
-        options.kaldi,
-    )
+    sets = list(map(Utterances, [options.data, *options.test]))
+    train_embeddings(sets, options.models, options.chains, options.keep, options.seed, options.kaldi)
 
 
 if __name__ == "__main__":

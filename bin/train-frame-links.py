@@ -1,19 +1,26 @@
 #!/usr/bin/env python3
-"""Fit frame transforms or UBMs on a split's training speakers."""
+"""Train frame transforms or UBMs: the last link of each chain."""
 
 from argparse import Namespace
 
-from isogloss.experiment.options import add_kaldi, add_split, split_from
-from isogloss.experiment.training import train_frame_links
-from isogloss.kaldi.options import Program
+from isogloss.io.program import Program
+from isogloss.stages.options import (
+    add_kaldi,
+    add_seed,
+    add_training,
+)
+from isogloss.stages.training import train_frame_links
+from isogloss.stages.utterances import Utterances
 
 program = Program(__doc__)
+add_seed(program)
 add_kaldi(program)
-add_split(program, "chains whose last link is to be fitted, such as sdc-13-20/ubm-512")
+add_training(program)
+program.argument("chains", "such as fbank-40/vtln or sdc-13-20/ubm-256", nargs="+")
 
 
 def main(options: Namespace) -> None:
-    train_frame_links(split_from(options), options.chains, options.seed, options.kaldi)
+    train_frame_links(Utterances(options.data), options.models, options.chains, options.seed, options.kaldi)
 
 
 if __name__ == "__main__":

@@ -2,14 +2,13 @@
 """Measure a recogniser experiment's word error rates, and write results.tsv and report.html."""
 
 from argparse import Namespace
+from pathlib import Path
 
-from isogloss.asr.experiment import AsrExperiment
-from isogloss.experiment.options import add_experiment
-from isogloss.kaldi.options import Program
-from isogloss.report.recognition import write_report
+from isogloss.io.program import Program
+from isogloss.report.recognition import AsrExperiment, write_report
 
 program = Program(__doc__)
-add_experiment(program, seed=False)
+program.argument("exp", "the experiment directory", type=Path)
 
 
 def main(options: Namespace) -> None:

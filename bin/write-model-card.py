@@ -2,18 +2,22 @@
 """Write the model's README.md: its classes, its data, and its accuracy on the folds and on any test corpora."""
 
 from argparse import Namespace
+from pathlib import Path
 
-from isogloss.experiment.options import add_experiment, experiment_from
-from isogloss.kaldi.options import Program
+from isogloss.inference.storage import DESCRIPTION
+from isogloss.io.program import Program
+from isogloss.io.tracing import is_there
 from isogloss.report.card import write_card
+from isogloss.report.experiment import Experiment
 
 program = Program(__doc__)
-program.option("tests", 0, "how many test corpora the model was tried on", minimum=0)
-add_experiment(program)
+program.option("tests", 0, "how many test corpora the model has been tried on", minimum=0)
+program.argument("exp", "the experiment directory", type=Path)
 
 
 def main(options: Namespace) -> None:
-    write_card(experiment_from(options), options.tests)
+    if is_there(options.exp / "model" / DESCRIPTION):  # systems on the user's own vectors make no model
+        write_card(Experiment(options.exp, options.tests))
 
 
 if __name__ == "__main__":

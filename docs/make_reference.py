@@ -10,7 +10,7 @@ from pathlib import Path
 from isogloss.__main__ import COMMANDS
 from isogloss.evaluation.protocols import PROTOCOLS
 from isogloss.installation import RESOURCES
-from isogloss.kaldi.options import Program
+from isogloss.io.program import Program
 from isogloss.links.chain import LINKS, settings_of
 from isogloss.report.tables import Table
 

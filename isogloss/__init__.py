@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from isogloss.errors import InputError
 
 if TYPE_CHECKING:
-    from isogloss.model import Model
+    from isogloss.inference.model import Model
 
 __all__ = ["InputError", "load"]
 __version__ = "0.1.0"
@@ -17,6 +17,6 @@ __version__ = "0.1.0"
 
 def load(model: str | os.PathLike[str]) -> "Model":
     """The model that a recipe left in `exp/model`, wherever it is now, or "gender" for the one that is shipped."""
-    from isogloss.model import load  # late, so that importing the package costs nothing
+    from isogloss.inference.storage import load  # late, so that importing the package costs nothing
 
     return load(model)

@@ -4,7 +4,7 @@ import sys
 
 from isogloss import __version__
 from isogloss.commands import classify, new, upgrade
-from isogloss.kaldi.options import run_guarded
+from isogloss.io.program import run_guarded
 
 COMMANDS = {"new": new, "classify": classify, "upgrade": upgrade}
 

@@ -9,9 +9,9 @@ import numpy as np
 from isogloss.arrays import Array, blocks
 from isogloss.errors import InputError
 from isogloss.extras import require_extra
+from isogloss.installation import DEVICE_VARIABLE
 from isogloss.parallel import for_each
 
-DEVICE_VARIABLE = "ISOGLOSS_DEVICE"
 DEVICES = ("cpu", "cuda", "torch-cpu")  # the last runs the GPU's code where there is no GPU
 _SIDE_OF_TILE = 4096
 

@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 import soundfile
 
-from isogloss.audio import FULL_SCALE, read_audio
+from isogloss.io.audio import FULL_SCALE, read_audio
 
 ROOT = Path(__file__).resolve().parent.parent
 DEMO = ROOT / "egs/demo/corpus"

@@ -11,8 +11,8 @@ from isogloss.asr.words import rate_with_interval, spoken_words
 from isogloss.corpora.listing import list_corpus
 from isogloss.errors import InputError
 from isogloss.features.recording import SHIFT_SECONDS, Recording
-from isogloss.kaldi.data_dir import DataDir, faults
-from isogloss.model import Answer, Model
+from isogloss.inference.model import Answer, Model
+from isogloss.io.data_dir import DataDir, faults
 
 
 class ByLength(Model):

@@ -8,11 +8,11 @@ import pytest
 import soundfile
 from helpers import shorten_sphere, speech, write_audio
 
-from isogloss import audio
-from isogloss.audio import read_audio
 from isogloss.errors import InputError
 from isogloss.features.bandwidth import bandwidth
-from isogloss.given_audio import audio_from_array, given_audio
+from isogloss.io import audio
+from isogloss.io.audio import read_audio
+from isogloss.io.given_audio import audio_from_array, given_audio
 
 
 def likeness(found, wanted):

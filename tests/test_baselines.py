@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from helpers import ROOT, Utterances, command, demo_rows, pairs, recipe, speech, table, write_audio, write_sheet
+from isogloss.accent_model import AccentModel, _run
 from scipy.signal import lfilter
 from scipy.special import logsumexp, softmax
 from scipy.stats import multivariate_normal, norm
@@ -10,19 +11,18 @@ from sklearn.decomposition import PCA
 from sklearn.mixture import GaussianMixture
 from sklearn.svm import SVC
 
-from isogloss.accent_model import AccentModel, _run
-from isogloss.audio import read_audio
+from isogloss.backends.forward_selection import candidate_mixtures
 from isogloss.corpora.listing import list_corpus
 from isogloss.features.lpc import first_formants
 from isogloss.features.prosody import tilts
 from isogloss.features.recording import Recording, recipe_framing
-from isogloss.kaldi.tables import read_table
+from isogloss.gmm.class_gmms import ClassGmms
+from isogloss.gmm.diagonal import DiagonalGmm
+from isogloss.gmm.full import FullGmm
+from isogloss.io.audio import read_audio
+from isogloss.io.tables import read_table
 from isogloss.links.base import Frames, Training
 from isogloss.links.chain import Tree, apply_family, fit_family
-from isogloss.models.class_gmms import ClassGmms
-from isogloss.models.forward_selection import candidate_mixtures
-from isogloss.models.full_gmm import FullGmm
-from isogloss.models.gmm import DiagonalGmm
 
 RNG = np.random.default_rng(0)
 UBM = DiagonalGmm(np.full(6, 1 / 6), 2 * RNG.normal(size=(6, 4)), RNG.uniform(0.5, 2, (6, 4)))
@@ -66,18 +66,20 @@ def map_means(frames):
 
 
 def pooled(training, label):
-    return np.vstack([each.voiced for each, own in zip(training.inputs, training.labels, strict=True) if own == label])
+    return np.vstack(
+        [each.speech_values for each, own in zip(training.inputs, training.labels, strict=True) if own == label]
+    )
 
 
 @pytest.mark.parametrize("best", [2, 6])
 def test_system_1_is_map_scored_on_the_best_components(tmp_path, best):
     training, test = corpus(), corpus(seed=2).inputs[7]
     (node,) = fitted([f"map-best={best}"], training, tmp_path)
-    background = components(test.voiced, UBM.means)
+    background = components(test.speech_values, UBM.means)
     kept = background >= np.sort(background)[:, -best, None]
     wanted = [
         (
-            logsumexp(components(test.voiced, map_means(pooled(training, label))), 1, kept)
+            logsumexp(components(test.speech_values, map_means(pooled(training, label))), 1, kept)
             - logsumexp(background, 1, kept)
         ).mean()
         for label in range(3)
@@ -139,7 +141,7 @@ def test_system_4_is_libsvm_on_class_supervectors(tmp_path):
     for (kernel, degree), answers in zip(kernels, found.T, strict=True):
         svm = SVC(kernel=kernel, degree=degree, gamma="auto", tol=1e-9)
         svm.fit(supervectors(pooled(training, label) for label in range(4)), range(4))
-        assert answers.tolist() == svm.predict(supervectors(test.voiced for test in tests)).tolist()
+        assert answers.tolist() == svm.predict(supervectors(test.speech_values for test in tests)).tolist()
     assert len(set(found[:, 0])) == 4
 
 
@@ -162,9 +164,9 @@ def test_system_5_svms_on_one_gram_matrix_and_pca(tmp_path):
 def test_the_frame_svm_votes_as_libsvm_does(tmp_path, classes):
     training, test = corpus(classes, frames=20), corpus(classes, seed=2).inputs[0]
     (node,) = fitted(["frame_svm-18"], training, tmp_path, "mfcc/")
-    frames = np.vstack([each.voiced for each in training.inputs])
+    frames = np.vstack([each.speech_values for each in training.inputs])
     svm = SVC(gamma="auto").fit((frames - frames.mean(0)) / frames.std(0), np.repeat(training.labels, 18))
-    votes = np.bincount(svm.predict((test.voiced - frames.mean(0)) / frames.std(0)), minlength=classes)
+    votes = np.bincount(svm.predict((test.speech_values - frames.mean(0)) / frames.std(0)), minlength=classes)
     np.testing.assert_allclose(node.link.apply(test) * 180, votes, atol=1.01)
 
 
@@ -180,7 +182,7 @@ def test_a_gmm_an_accent_fits_as_well_as_scikit_learns(tmp_path, covariance):
     (node,) = fitted([f"gmm-6-{covariance}"], training, tmp_path, "mfcc/")
     gmms = ClassGmms.from_matrix(node.link.matrices[0], covariance == "full")
     np.testing.assert_allclose(
-        node.link.apply(test), [likelihood(gmms, own, test.voiced) for own in range(3)], atol=1e-3
+        node.link.apply(test), [likelihood(gmms, own, test.speech_values) for own in range(3)], atol=1e-3
     )
     theirs = GaussianMixture(6, covariance_type=covariance, random_state=0).fit(frames := pooled(training, 0))
     assert likelihood(gmms, 0, frames) > theirs.score(frames) - 0.05
@@ -208,15 +210,16 @@ def test_streams_add_and_genders_choose(tmp_path):
 
     (node,) = fitted(["gmm-1-streams=2"], training, tmp_path, "mfcc/")
     np.testing.assert_allclose(
-        node.link.apply(test), [single(test.voiced, pooled(training, label)) for label in range(3)], atol=0.01
+        node.link.apply(test), [single(test.speech_values, pooled(training, label)) for label in range(3)], atol=0.01
     )
     for man in [*training.inputs[1::2], test]:
         man.values[:] += 5
     (node,) = fitted(["gmm-1-genders=true"], training, tmp_path, "mfcc/")
     men = [
-        np.vstack([each.voiced for each in training.inputs[6 * label + 1 : 6 * label + 6 : 2]]) for label in range(3)
+        np.vstack([each.speech_values for each in training.inputs[6 * label + 1 : 6 * label + 6 : 2]])
+        for label in range(3)
     ]
-    np.testing.assert_allclose(node.link.apply(test), [single(test.voiced, own) for own in men], atol=0.01)
+    np.testing.assert_allclose(node.link.apply(test), [single(test.speech_values, own) for own in men], atol=0.01)
 
 
 def test_forward_selection_finds_the_useful_feature_by_plain_em(tmp_path):
@@ -258,7 +261,7 @@ def test_cslu_fae_keeps_three_languages_or_those_asked_for(tmp_path, caplog):
     assert list_corpus(root).classes() == ["cantonese", "hindi", "russian"] and "no results by gender" in caplog.text
     assert len(list_corpus(root, classes=["all"]).spk2utt()) == 8
     assert list_corpus(root, classes=["Swahili", "hindi"]).classes() == ["hindi", "swahili"]
-    assert list_corpus(root, by_gender=True).spk2gender == {"fca00100": "m", "fca00101": "f"}
+    assert list_corpus(root, task="gender").spk2gender == {"fca00100": "m", "fca00101": "f"}
 
 
 @pytest.mark.slow

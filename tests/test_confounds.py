@@ -5,11 +5,11 @@ import pytest
 from helpers import SHARED, demo_rows, need, pairs, real_clips, recipe, speech, table, write_audio, write_sheet
 
 import isogloss
-from isogloss.audio import read_audio, resample
 from isogloss.corpora.folders import audio_files
 from isogloss.features import fingerprint
 from isogloss.features.bandwidth import within_band
-from isogloss.kaldi.data_dir import DataDir
+from isogloss.io.audio import read_audio, resample
+from isogloss.io.data_dir import DataDir
 
 QUICK = ["--systems", "fbank/cepstra-10/cmvn/dct-5-3/ubm-16-1/supervector/lnorm/ridge", "--protocols", "full"]
 QUICK += ["--ga-resamples", "0", "--ga-generations", "2"]

@@ -14,7 +14,7 @@ from isogloss.corpora import entries, listing
 from isogloss.corpora.listing import list_corpus
 from isogloss.errors import InputError
 from isogloss.evaluation.folds import check_class_sizes
-from isogloss.kaldi.data_dir import DataDir, faults
+from isogloss.io.data_dir import DataDir, faults
 
 CLEAN = "path,speaker,accent,gender,fold\na/1.wav,ann,uk,f,1\na/2.wav,ann,uk,f,1\na/é.wav,bob,usa,m,2\n"
 TURNS = "path,speaker,accent,start,end,channel\na/1.wav,ann,uk,1.5,62,left\na/1.wav,bob,usa,3723.25,,right\n"

@@ -9,11 +9,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from isogloss.errors import InputError
-from isogloss.kaldi.model_files import read_extractor, read_gmm, read_matrix, write_extractor, write_gmm, write_matrix
-from isogloss.kaldi.posteriors import Posteriors, write_posteriors
-from isogloss.kaldi.tables import COMPRESSED, read_table, write_entries
-from isogloss.models.gmm import DiagonalGmm
-from isogloss.models.ivector import IvectorExtractor
+from isogloss.gmm.diagonal import DiagonalGmm
+from isogloss.gmm.ivector import IvectorExtractor
+from isogloss.gmm.model_files import read_extractor, read_gmm, write_extractor, write_gmm
+from isogloss.gmm.posteriors import Posteriors, write_posteriors
+from isogloss.io.matrices import read_matrix, write_matrix
+from isogloss.io.tables import COMPRESSED, read_table, write_entries
 
 RNG = np.random.default_rng(0)
 GMM = DiagonalGmm(np.array([0.25, 0.75]), RNG.normal(size=(2, 3)), RNG.uniform(0.5, 2, (2, 3)))

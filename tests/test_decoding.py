@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 from helpers import command, need, shorten_sphere, speech, write_audio
 
-from isogloss.audio import read_audio
 from isogloss.corpora.folders import audio_files
 from isogloss.errors import InputError
+from isogloss.io.audio import read_audio
 
 PICTURE = "-f lavfi -i color=s=32x32:r=5:d=9 -c:v mpeg4"
 FORMATS = {

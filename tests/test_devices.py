@@ -7,11 +7,11 @@ import pytest
 from helpers import SMALL, demo_rows, need, pairs, recipe, write_sheet
 
 from isogloss.devices import Device, device_named
-from isogloss.kaldi.statistics_files import StoredStatistics, collected
-from isogloss.kaldi.tables import read_table
-from isogloss.models.gmm import DiagonalGmm
-from isogloss.models.ivector_training import train_extractor
-from isogloss.models.statistics import Statistics
+from isogloss.gmm.diagonal import DiagonalGmm
+from isogloss.gmm.ivector_training import train_extractor
+from isogloss.gmm.statistics import Statistics
+from isogloss.gmm.statistics_files import StoredStatistics, collected
+from isogloss.io.tables import read_table
 
 RNG = np.random.default_rng(0)
 UTTERANCES = [(RNG.normal(size=(60, 5)) + RNG.normal(size=5) / 2).astype(np.float32) for _ in range(40)]
@@ -49,8 +49,8 @@ def test_another_library_gives_numpys_results(monkeypatch, library, size):
 
 def test_statistics_on_disk_train_the_same_extractor(monkeypatch, tmp_path):
     wanted = ivectors(ubm := gmm(8))
-    monkeypatch.setattr("isogloss.kaldi.statistics_files.MOST_HELD", 7)
-    monkeypatch.setattr("isogloss.kaldi.statistics_files.UTTERANCES_PER_BLOCK", 9)
+    monkeypatch.setattr("isogloss.gmm.statistics_files.MOST_HELD", 7)
+    monkeypatch.setattr("isogloss.gmm.statistics_files.UTTERANCES_PER_BLOCK", 9)
     with collected(ubm, ((f"u{number}", frames) for number, frames in enumerate(UTTERANCES)), tmp_path) as stored:
         assert isinstance(stored, StoredStatistics) and list(map(len, stored.batches())) == [9, 9, 9, 9, 4]
         for ours, theirs in zip(wanted, ivectors(ubm, stored), strict=True):

@@ -13,7 +13,7 @@ from isogloss.features.normalise import normalised, warped
 from isogloss.features.recording import SHIFT_SECONDS, Recording
 from isogloss.features.spectrum import Framing
 from isogloss.features.vad import log_likelihood_ratios
-from isogloss.features.vtln import judged_frames
+from isogloss.features.vtln import scored_frames
 from isogloss.links.base import Training
 from isogloss.links.chain import Tree
 
@@ -125,7 +125,7 @@ def test_vtln_follows_a_known_stretch_of_the_spectrum():
         # Sampled 6% slower or faster, and played at 16 kHz, every formant moves by 6%.
         higher, lower = (
             vtln._warps.factors[
-                vtln._warps.likeliest(vtln._gmm, judged_frames(front_end.apply(recording(number, rate)).voiced))
+                vtln._warps.likeliest(vtln._gmm, scored_frames(front_end.apply(recording(number, rate)).voiced))
             ]
             for rate in (15094, 16960)
         )

@@ -10,7 +10,7 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="isogloss forks 
 START = """
 import os, time
 from isogloss.forks import forked_map
-from isogloss.kaldi.options import run_guarded
+from isogloss.io.program import run_guarded
 """
 
 

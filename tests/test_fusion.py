@@ -15,13 +15,13 @@ from scipy.special import softmax
 from sklearn.metrics import balanced_accuracy_score
 
 from isogloss.errors import InputError
-from isogloss.evaluation.folds import deal, rotations
+from isogloss.evaluation.folds import deal, folds_of
 from isogloss.evaluation.metrics import accuracy_weights, calibration_error
-from isogloss.fusion.ballots import Fitness, cast, fused, score_scales
 from isogloss.fusion.calibration import Calibration
 from isogloss.fusion.genetic import evolve, universal_sample
+from isogloss.fusion.rules import Fitness, as_points, fused, score_scales
 from isogloss.fusion.selection import Chooser, Fusion, FusionSettings
-from isogloss.kaldi.data_dir import DataDir
+from isogloss.io.data_dir import DataDir
 
 
 def panel(skills, seed=0, count=200, classes=4):
@@ -36,20 +36,22 @@ def panel(skills, seed=0, count=200, classes=4):
 @given(st.integers(0, 1000), st.integers(1, 8), st.sampled_from(["vote", "score"]))
 def test_population_fitness_equals_scoring_each_selection(seed, systems, rule):
     scores, truth = panel([1] * systems, seed, 40)
-    ballots = cast(scores, rule, score_scales(scores))
+    points = as_points(scores, rule, score_scales(scores))
     bits = np.random.default_rng(seed).random((10, systems)) < 0.6
-    wanted = [balanced_accuracy_score(truth, fused(ballots, row).argmax(axis=1)) if row.any() else -1 for row in bits]
-    np.testing.assert_allclose(Fitness(ballots, truth, accuracy_weights(truth, True))(bits), wanted)
+    wanted = [balanced_accuracy_score(truth, fused(points, row).argmax(axis=1)) if row.any() else -1 for row in bits]
+    np.testing.assert_allclose(Fitness(points, truth, accuracy_weights(truth, True))(bits), wanted)
 
 
 @given(st.integers(0, 1000))
 def test_the_majority_wins_then_rank_and_order_never_matters(seed):
     scores, _ = panel([0] * 4, seed, 30)
-    answers = fused(cast(scores, "vote", np.ones(4)), np.ones(4)).argmax(axis=1)
+    answers = fused(as_points(scores, "vote", np.ones(4)), np.ones(4)).argmax(axis=1)
     for own, answer in zip(scores.transpose(1, 0, 2), answers, strict=True):
         votes, points = Counter(own.argmax(axis=1)), own.argsort(axis=1).argsort(axis=1).sum(axis=0)
         assert answer == max(range(4), key=lambda label: (votes[label], points[label], -label))
-    np.testing.assert_array_equal(fused(cast(scores[::-1], "vote", np.ones(4)), np.ones(4)).argmax(axis=1), answers)
+    np.testing.assert_array_equal(
+        fused(as_points(scores[::-1], "vote", np.ones(4)), np.ones(4)).argmax(axis=1), answers
+    )
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -58,9 +60,9 @@ def test_with_four_systems_the_ga_finds_the_best_subset(seed):
     settings = FusionSettings("vote", True, 0, 0, 0, False, False, seed)
     named = dict(zip("abcd", scores, strict=True))
     fusion = Chooser(named, truth, np.arange(200), settings).rows(dict.fromkeys("abcd", "lda"), [])["fusion"]
-    ballots = cast(scores, "vote", np.ones(4))
+    points = as_points(scores, "vote", np.ones(4))
     best = max(
-        balanced_accuracy_score(truth, fused(ballots, np.array(bits)).argmax(axis=1))
+        balanced_accuracy_score(truth, fused(points, np.array(bits)).argmax(axis=1))
         for bits in itertools.product([0, 1], repeat=4)
         if any(bits)
     )
@@ -138,23 +140,19 @@ def test_no_model_that_serves_a_fold_has_trained_on_it(folds, seed):
     for label in "abc":
         sizes = Counter(fold for speaker, fold in dealt.items() if labels[speaker] == label).values()
         assert len(sizes) == folds and max(sizes) - min(sizes) <= 1
-    found = rotations(DataDir(utt2spk={name: name for name in labels}, utt2lang=labels, spk2fold=dealt), seed)
-    assert sorted(speaker for rotation in found for speaker in rotation.test.speakers) == sorted(labels)
-    for rotation in found:
-        assert sorted(speaker for poll in rotation.inner for speaker in poll.speakers) == sorted(
-            rotation.test.split.train
-        )
-        for poll in (rotation.test, *rotation.inner):
-            assert poll.speakers <= poll.split.scored and not poll.split.train & (
-                poll.speakers | rotation.test.speakers
-            )
+    found = folds_of(DataDir(utt2spk={name: name for name in labels}, utt2lang=labels, spk2fold=dealt), seed)
+    assert sorted(speaker for outer in found for speaker in outer.test.speakers) == sorted(labels)
+    for outer in found:
+        assert sorted(speaker for held in outer.inner for speaker in held.speakers) == sorted(outer.test.split.train)
+        for held in (outer.test, *outer.inner):
+            assert held.speakers <= held.split.scored and not held.split.train & (held.speakers | outer.test.speakers)
     if folds == 3:
-        assert len({poll.split.name for rotation in found for poll in (rotation.test, *rotation.inner)}) == 6
+        assert len({held.split.name for outer in found for held in (outer.test, *outer.inner)}) == 6
 
 
 def test_one_fold_is_refused():
     with pytest.raises(InputError, match="2 to 20 folds"):
-        rotations(DataDir(spk2fold={"a": "1", "b": "1"}), 0)
+        folds_of(DataDir(spk2fold={"a": "1", "b": "1"}), 0)
 
 
 def test_familiar_speech_has_members_of_its_own_which_survive_storing():

@@ -23,17 +23,17 @@ from helpers import (
 from scipy.stats import norm
 
 import isogloss
-from isogloss.audio import read_audio
+from isogloss.backends.codebook import POWER, Codebooks, harmonic_step, k_harmonic_means
+from isogloss.backends.loop_back import loop_back
+from isogloss.backends.pitch_context import PitchInContext
 from isogloss.corpora.listing import list_corpus
 from isogloss.features.pitch import track_pitch
+from isogloss.features.pitch_shift import repitched, shifted
 from isogloss.features.spectrum import Framing
-from isogloss.gender.codebook import POWER, Codebooks, harmonic_step, k_harmonic_means
-from isogloss.gender.loop_back import loop_back
-from isogloss.gender.pitch_context import PitchInContext
-from isogloss.gender.pitch_shift import repitched, shifted
-from isogloss.gender.voice import FEMALE, MALE
-from isogloss.kaldi.data_dir import DataDir
-from isogloss.kaldi.tables import read_table
+from isogloss.features.voice import FEMALE, MALE
+from isogloss.io.audio import read_audio
+from isogloss.io.data_dir import DataDir
+from isogloss.io.tables import read_table
 
 SHARED = ROOT.parent / "shared/data"
 QUICK = ["--centroids", "2 4", "--components", "2", "--copies", "1", "--folds", "2"]
@@ -197,7 +197,7 @@ def test_timit_and_abi1_in_all_three_pairings(trees):
 @pytest.mark.slow
 def test_wsjcam0_through_to_a_model_that_answers_as_the_recipe_did(trees):
     recipe("wsj", "--corpus", "TIMIT", "--test-corpus", "wsjcam0", *QUICK, "--centroids", "", name="wsjcam0", cwd=trees)
-    data, model = list_corpus(trees / "wsjcam0", by_gender=True), isogloss.load(trees / "wsj/model")
+    data, model = list_corpus(trees / "wsjcam0", task="gender"), isogloss.load(trees / "wsj/model")
     assert data.spk2gender == {"c30": "m", "c31": "f", "c32": "m", "c33": "f"} and len(data.wav) == 4
     assert pairs(trees / "wsj/test/1/utt2hyp") == {key: model.classify(path).label for key, path in data.wav.items()}
     assert "an experiment on gender" in recipe(trees / "wsj", "--corpus", ROOT / "egs/demo/corpus", ok=False).stderr
@@ -235,7 +235,7 @@ def test_a_new_gender_recipe_never_sees_the_fold_that_it_predicts(tmp_path):
 
 def test_the_shipped_model_on_real_speakers_through_the_step(tmp_path):
     need(SHARED.is_dir(), f"there is no real speech at {SHARED}")
-    truth = list_corpus(SHARED / "an4", by_gender=True)
+    truth = list_corpus(SHARED / "an4", task="gender")
     DataDir(truth.wav, utt2spk=truth.utt2spk).write(tmp_path)
     run(ROOT / "steps/gender_id.sh", tmp_path)
     assert (

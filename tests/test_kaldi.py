@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 from helpers import ROOT, kaldi_present, need, shell, speech, write_audio
 
-from isogloss.kaldi.model_files import KaldiExtractor, read_gmm, read_matrix
-from isogloss.kaldi.posteriors import Posteriors
-from isogloss.kaldi.tables import read_table
+from isogloss.gmm.model_files import KaldiExtractor, read_gmm
+from isogloss.gmm.posteriors import Posteriors
+from isogloss.io.matrices import read_matrix
+from isogloss.io.tables import read_table
 
 
 @pytest.fixture(scope="module")

@@ -3,8 +3,8 @@
 import pytest
 from helpers import checksums, demo_rows, pairs, recipe, table, write_sheet
 
-from isogloss.files import read_json
-from isogloss.kaldi.tables import read_table
+from isogloss.io.files import read_json
+from isogloss.io.tables import read_table
 
 UBM = "fbank-24/vtln-5-8/cepstra-10/cmvn/dct-9-4/ubm-8-1"
 IVECTORS = f"{UBM}/ivector-6-of=8/lnorm"

@@ -12,9 +12,9 @@ import pytest
 from helpers import DEMO, ROOT, command, demo_rows, pairs, run, speech, table, write_audio, write_sheet
 
 import isogloss
-from isogloss.audio import read_audio
-from isogloss.given_audio import audio_from_array
-from isogloss.kaldi.tables import open_table
+from isogloss.io.audio import read_audio
+from isogloss.io.given_audio import audio_from_array
+from isogloss.io.tables import open_table
 from isogloss.links.base import Role
 
 LABELS = {"american": "<script>$us$", "caribbean": "=1+1", "scottish": "écossais"}

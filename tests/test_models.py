@@ -8,12 +8,12 @@ from scipy.stats import norm
 from sklearn.mixture import GaussianMixture
 
 from isogloss.errors import InputError
-from isogloss.models.gmm import DiagonalGmm
-from isogloss.models.ivector import IvectorExtractor
-from isogloss.models.ivector_training import Trainer, train_extractor
-from isogloss.models.statistics import Statistics
-from isogloss.models.supervector import supervectors
-from isogloss.models.ubm_training import em_step, sample_frames, train_ladder
+from isogloss.gmm.diagonal import DiagonalGmm
+from isogloss.gmm.ivector import IvectorExtractor
+from isogloss.gmm.ivector_training import Trainer, train_extractor
+from isogloss.gmm.statistics import Statistics
+from isogloss.gmm.supervector import supervectors
+from isogloss.gmm.ubm_training import em_step, sample_frames, train_ladder
 
 RNG = np.random.default_rng(0)
 GMM = DiagonalGmm(RNG.dirichlet(np.full(8, 20)), 4 * RNG.normal(size=(8, 5)), RNG.uniform(0.5, 1.5, (8, 5)))

@@ -14,7 +14,7 @@ from helpers import ENVIRONMENT, ROOT, run, speech, write_audio
 
 from isogloss.errors import InputError
 from isogloss.features.recording import Recording
-from isogloss.kaldi.tables import read_table, write_entries
+from isogloss.io.tables import read_table, write_entries
 from isogloss.links import classifiers, front_ends
 from isogloss.links.base import Training
 from isogloss.links.chain import LINKS, Tree

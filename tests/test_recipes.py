@@ -20,11 +20,11 @@ from helpers import (
     write_audio,
     write_sheet,
 )
+from isogloss.experiment.settings import systems_within
 
 from isogloss.corpora.listing import list_corpus
-from isogloss.experiment.settings import systems_within
-from isogloss.kaldi.data_dir import DataDir, faults
-from isogloss.kaldi.tables import read_table, write_entries
+from isogloss.io.data_dir import DataDir, faults
+from isogloss.io.tables import read_table, write_entries
 
 WORDS = [*SMALL, "--stop-stage", "5"]
 IVECTORS = "splits/folds-1+2/sdc-13-20/ubm-16-1/ivector-8"

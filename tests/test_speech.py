@@ -5,8 +5,8 @@ import pytest
 from helpers import ROOT, SMALL, demo_rows, real_clips, recipe, run, speech, write_audio, write_sheet
 
 import isogloss
-from isogloss.audio import read_audio
-from isogloss.kaldi.tables import read_table
+from isogloss.io.audio import read_audio
+from isogloss.io.tables import read_table
 from isogloss.speech import network
 from isogloss.speech.screening import Screened
 

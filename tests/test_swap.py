@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from helpers import command, demo_rows, kaldi_present, need, pairs, recipe, table, write_sheet
 
-from isogloss.kaldi.tables import read_table, read_vectors, write_entries
+from isogloss.io.tables import read_table, read_vectors, write_entries
 from isogloss.links.base import Frames
 from isogloss.links.chain import Tree
 

@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
 from isogloss.errors import InputError
-from isogloss.kaldi.model_files import read_extractor, read_gmm, write_extractor, write_gmm
-from isogloss.kaldi.tables import COMPRESSED, open_table, read_table, write_entries, write_table
-from isogloss.models.gmm import DiagonalGmm
-from isogloss.models.ivector import IvectorExtractor
+from isogloss.gmm.diagonal import DiagonalGmm
+from isogloss.gmm.ivector import IvectorExtractor
+from isogloss.gmm.model_files import read_extractor, read_gmm, write_extractor, write_gmm
+from isogloss.io.tables import COMPRESSED, open_table, read_table, write_entries, write_table
 
 MATRIX = np.arange(60, dtype=np.float32).reshape(12, 5) / 7
 
@@ -63,7 +63,7 @@ def test_what_is_not_finite_is_not_compressed(tmp_path, value):
 
 
 def test_an_entry_larger_than_one_read(tmp_path, monkeypatch):
-    monkeypatch.setattr("isogloss.kaldi.objects._CHUNK", 5000)
+    monkeypatch.setattr("isogloss.io.objects._CHUNK", 5000)
     matrix = np.arange(6000, dtype=np.float32).reshape(100, 60).T
     write_entries(f"ark:{tmp_path}/a.ark", [("a", matrix), ("b", matrix)])
     for found in read(f"ark:cat {tmp_path}/a.ark |").values():

@@ -10,10 +10,10 @@ import pytest
 from helpers import ROOT, command, demo_rows, pairs, recipe, run, speech, table, write_audio, write_sheet
 
 import isogloss
-from isogloss.files import read_json
-from isogloss.kaldi.model_files import read_matrix
-from isogloss.kaldi.tables import read_table, write_entries
-from isogloss.model import SHIPPED
+from isogloss.inference.model import SHIPPED
+from isogloss.io.files import read_json
+from isogloss.io.matrices import read_matrix
+from isogloss.io.tables import read_table, write_entries
 
 SYSTEM = "mfcc/cmvn/ubm-1024-1/ivector-400/lnorm/ridge"
 QUICK = f"systems={SYSTEM}\rprotocols=(full)\rga_resamples=0 ga_generations=2\r"

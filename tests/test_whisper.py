@@ -9,11 +9,11 @@ import numpy as np
 import pytest
 from helpers import command, demo_rows, need, recipe, run, speech, table, write_sheet
 
+from isogloss.encoders.whisper.weights import store_encoder
 from isogloss.errors import InputError
 from isogloss.extras import EXTRAS
-from isogloss.kaldi.tables import read_table
+from isogloss.io.tables import read_table
 from isogloss.links.chain import Tree
-from isogloss.whisper.weights import store_encoder
 
 
 @pytest.fixture(scope="module")
@@ -44,7 +44,7 @@ def test_the_frames_equal_transformers(weights):
     import torch
     from transformers import WhisperFeatureExtractor, WhisperModel
 
-    from isogloss.whisper.encoder import Encoder
+    from isogloss.encoders.whisper.encoder import Encoder
 
     samples = np.resize(speech() / np.float32(32768), 30 * 16000)
     mel = WhisperFeatureExtractor()(samples, sampling_rate=16000, return_tensors="pt").input_features
@@ -58,7 +58,7 @@ def test_the_frames_equal_transformers(weights):
 
 @pytest.mark.slow
 def test_any_length_and_level(weights):
-    from isogloss.whisper.encoder import Encoder
+    from isogloss.encoders.whisper.encoder import Encoder
 
     encoder, samples = Encoder(weights, [1]), speech(rate=8000).astype(np.float32)
 

@@ -6,28 +6,37 @@
 . "$(dirname "${BASH_SOURCE[0]}")/options.sh"
 # shellcheck source=utils/jobs.sh
 . "$(dirname "${BASH_SOURCE[0]}")/jobs.sh"
+# shellcheck source=utils/queue.sh
+. "$(dirname "${BASH_SOURCE[0]}")/queue.sh"
+# shellcheck source=utils/remembered.sh
+. "$(dirname "${BASH_SOURCE[0]}")/remembered.sh"
 
 # Reads the settings, finds the corpus, enters the environment, and locks the experiment.
 open_experiment() {
-  options_script=$0
+  local name
+  declare_options "$0"
   eval "$(plain_text "$recipe/cmd.sh")"
+  [ ! -f "$recipe/conf/corpus.conf" ] || read_config "$recipe/conf/corpus.conf"
   read_config "$recipe/conf/${default_config:-default.conf}"
-  parse_options "$0" "$@"
+  split_options "$@"
   [ ${#arguments[@]} = 0 ] || die "'${arguments[0]}' is not an option; a corpus is given with --corpus (see --help)"
+  chosen_exp=$(apply_options && absolute "${exp:-$recipe/exp}") || exit
+  exp=$chosen_exp
+  [[ $exp != *JOB* && $exp != *$'\n'* ]] || die "$exp has JOB or a line break in it, which job runners would replace: choose another --exp"
+  recall_options
+  apply_options
+  exp=$chosen_exp
+  for name in ${forget[@]+"${forget[@]}"}; do
+    [[ $name == all || $name == config ]] || is_option "${name//-/_}" || die "--forget takes all or an option's name, not '$name'"
+  done
   require_numbers stop_stage nj ${stage:+stage}
   [ "${stage:-0}" -le "$stop_stage" ] && [ "${stage:-0}" -le 7 ] || die "--stage $stage is after the last stage to run"
-
-  exp=$(absolute "${exp:-$recipe/exp}")
-  [[ $exp != *JOB* && $exp != *$'\n'* ]] || die "$exp has JOB or a line break in it, which job runners would replace: choose another --exp"
-  chosen_corpus=${corpus:+$(absolute "$corpus")}
-  [ -n "$corpus" ] || [ ! -f "$exp/corpus.path" ] || corpus=$(remembered_corpus)
-  corpus=${corpus:-$usual_corpus}
   [ -n "$corpus" ] || die "give the corpus with --corpus PATH (see --help)"
   [ -e "$corpus" ] || die "the corpus $corpus does not exist"
 
   # Files are replaced here without asking, so it must not be a folder that holds anything else by those names.
   if ! grep -qs '"format_version"' "$exp/settings.json"; then
-    for name in corpus data feats splits views shards fusion report model test encoders vectors accent models decode decisions hypotheses results.tsv report.html settings.json audio.json systems.txt corpus.path; do
+    for name in corpus data feats splits views shards inspection options grid.txt splits.txt fusion report model test encoders vectors accent models decode decisions hypotheses results.tsv report.html settings.json audio.json systems.txt corpus.path; do
       # A run that failed at once may have listed its corpora.
       [ ! -e "$exp/$name" ] || [ -e "$exp/$name/.written.json" ] || [ -e "$exp/$name/1/corpus/.written.json" ] ||
         die "$exp holds $name but is not an experiment, so it would be overwritten: choose another --exp"
@@ -39,10 +48,11 @@ open_experiment() {
 
   # shellcheck source=/dev/null
   . "$recipe/path.sh"
+  [ ! -f "$recipe/local/links.py" ] || export ISOGLOSS_LINKS=$recipe/local/links.py
   find_runner
   mkdir -p "$exp"
   lock_experiment
-  [ ! -f "$exp/settings.json" ] || [ -f "$exp/log/outputs.json" ] || run_here take-over-experiment.py "$exp"
+  [ ! -f "$exp/settings.json" ] || [ -f "$exp/log/outputs.json" ] || run_here start-experiment.py --take-over "$exp"
 }
 
 # The lock lasts while this script or any local job of it is alive, however they end. Those of a run that was just
@@ -57,69 +67,76 @@ fcntl.flock(9, fcntl.LOCK_EX)' || die "another run is using $exp: wait for it, o
   [ ! -f "$ISOGLOSS_SLURM_MARKER" ] || "$ISOGLOSS_PYTHON" "$ISOGLOSS_ROOT/utils/slurm.py" --cancel "$ISOGLOSS_SLURM_MARKER"
 }
 
-# corpus.path names the corpus in full, and then from the experiment. If the two were copied together, the copy is meant.
-remembered_corpus() {
-  local whole relative
-  { IFS= read -r whole && IFS= read -r relative; } <"$exp/corpus.path" || true
-  if [ -n "${relative:-}" ] && [ -e "$exp/$relative" ] && [ ! "$exp/$relative" -ef "$whole" ]; then
-    whole=$(cd -P "$(dirname "$exp/$relative")" && pwd)/$(basename "$relative")
-  fi
-  printf %s "$whole"
-}
-
-remember_corpus() {
-  [ -n "$chosen_corpus" ] || return 0
-  "$ISOGLOSS_PYTHON" -c 'import os, sys
-print(sys.argv[1], os.path.relpath(os.path.abspath(sys.argv[1]), os.path.realpath(sys.argv[2])), sep="\n")' \
-    "$chosen_corpus" "$exp" >"$exp/.corpus.path.partial"
-  if cmp -s "$exp/.corpus.path.partial" "$exp/corpus.path"; then rm "$exp/.corpus.path.partial"; else mv "$exp/.corpus.path.partial" "$exp/corpus.path"; fi
-}
-
-# Listing is quick and changes no file unless the corpus has changed, so every run does it.
+# list_corpus CORPUS DATA CLASSES is quick, and changes no file unless the corpus has changed, so every run does it.
 list_corpus() {
-  OPENBLAS_NUM_THREADS=1 "$ISOGLOSS_PYTHON" "$recipe/local/$prepare" --by-gender="${by_gender:-false}" --classes="$3" \
+  ISOGLOSS_AUDIO_ROOT=${audio_root:-${ISOGLOSS_AUDIO_ROOT:-$PWD}} OPENBLAS_NUM_THREADS=1 \
+    "$ISOGLOSS_PYTHON" "$recipe/local/$prepare" --label="${label:-accent}" --classes="$3" \
     --transcripts="${transcripts:-false}" "$(absolute "$1")" "$2"
 }
 
-# start_experiment PROGRAM WORD... lists the corpora, and hands the settings over.
+# Lists the corpora, and then checks and stores the settings. Sets `test_dirs` to the test corpora's folders.
 start_experiment() {
-  local number tests=()
+  local name item index words=()
   echo "Corpus: $corpus"
-  list_corpus "$corpus" "$exp/corpus" "${classes:-}"
-  for ((number = 1; number <= ${#test_corpus[@]}; number++)); do
-    list_corpus "${test_corpus[number - 1]}" "$exp/test/$number/corpus" all
-    tests+=("--test-corpus=$(absolute "${test_corpus[number - 1]}")")
+  list_corpus "$corpus" "$exp/corpus" "$classes"
+  test_dirs=()
+  for index in "${!test_corpus[@]}"; do
+    test_dirs+=("$exp/test/$((index + 1))")
+    list_corpus "${test_corpus[index]}" "${test_dirs[index]}/corpus" all
+    test_corpus[index]=$(absolute "${test_corpus[index]}")
   done
-  run_here "$1" ${tests[@]+"${tests[@]}"} --stage="${stage:--1}" --seed="$seed" --folds="$folds" \
-    --kaldi-stages="$kaldi_stages" --whisper-folder="${whisper_folder:+$(absolute "$whisper_folder")}" \
-    --sample-rate="$sample_rate" --speech-detector="${speech_detector:-trained}" "$exp" "${@:2}"
-  remember_corpus
+  whisper_folder=${whisper_folder:+$(absolute "$whisper_folder")}
+  for name in $(declared_options | sed 's/=.*//'); do
+    if is_list "$name" && ! is_passing "$name"; then
+      words+=("$name+=")
+      eval "for item in \${${name}[@]+\"\${${name}[@]}\"}; do words+=(\"$name+=\$item\"); done"
+    elif [[ $name != corpus && $name != audio_root ]] && ! is_passing "$name"; then
+      words+=("$name=${!name}")
+    fi
+  done
+  for index in "${!option_names[@]}"; do
+    is_passing "${option_names[index]}" || words+=("given:${option_names[index]}=${option_values[index]}")
+  done
+  run_here start-experiment.py --stage="${stage:--1}" --local="$([[ $cmd == *run.p[ly]* ]] && echo true || echo false)" \
+    "$exp" "device=${device:-cpu}" "${words[@]}"
 }
 
-summarise() {
-  [ "$stop_stage" -lt 5 ] || run_here print-summary.py --stop-stage="$stop_stage" "$exp"
+# step SCRIPT ARGUMENT... runs a script of the recipe or, for a stage in --kaldi-stages, its twin in steps/kaldi/.
+step() {
+  local script=$1 number=none
+  case $script in
+    steps/make_feats.sh) number=1 ;;
+    steps/train_transforms.sh | steps/train_ubms.sh) number=2 ;;
+    steps/train_embeddings.sh) number=3 ;;
+    steps/score_systems.sh) number=4 ;;
+  esac
+  [[ $kaldi_stages != *$number* ]] || script=steps/kaldi/${script#steps/}
+  "$recipe/$script" "${@:2}"
 }
 
-# run_stage NUMBER TITLE runs the stage's out-of-date jobs, a wave at a time.
-run_stage() {
-  [ "$1" -ge "${stage:-0}" ] && [ "$1" -le "$stop_stage" ] || return 0
-  local wave count gpus total=0 started=$SECONDS answer pending=$exp/log/pending
+# stage NUMBER TITLE ends the stage before, and says whether this one is to run. After --stop-stage, the recipe ends.
+stage() {
+  end_stage
+  [ "$1" -le "$stop_stage" ] || finish
+  [ "$1" -ge "${stage:-0}" ] || return 1
   echo "Stage $1: $2"
-  while true; do
-    answer=$(run_here queue-jobs.py --after="${wave:-0}" "$exp" "$1")
-    read -r wave count gpus <<<"$answer"
-    [ "$count" != 0 ] || break
-    find_runner
-    [ "$gpus" = 0 ] || runner+=(--gpu "$gpus")
-    # Kaldi's cluster runners look for path.sh and conf/ in the current folder. Jobs go back to the caller's.
-    pushd "$recipe" >/dev/null || exit
-    ISOGLOSS_RECIPE_PID=$$ ISOGLOSS_PROGRESS_LABEL="  stage $1" OPENBLAS_NUM_THREADS=1 \
-      "${runner[@]}" "JOB=1:$count" "$pending/job.JOB.log" bash "$(shell_word "$pending")/job.JOB.sh"
-    popd >/dev/null || exit
-    sed -n 's/^[a-z-]*\.py: warning: /  warning: /p' "$pending"/job.*.log >&2
-    sed -n 's/^[a-z-]*\.py: \(Kaldi has no counterpart\)/  \1/p' "$pending"/job.*.log | sort -u >&2
-    rm -r "$pending"
-    total=$((total + count))
-  done
-  if [ $total = 0 ]; then echo "  up to date"; else echo "  $total job(s) in $((SECONDS - started)) s"; fi
+  running_stage=$1 stage_started=$SECONDS
+  open_queue "$exp" "$exp/log/stage$1"
+}
+
+end_stage() {
+  [ -n "${running_stage:-}" ] || return 0
+  run_jobs --earlier="$ISOGLOSS_QUEUE.done"
+  if [ "$jobs_run" != 0 ]; then
+    echo "  $jobs_run job(s) in $((SECONDS - stage_started)) s"
+  elif [ -s "$ISOGLOSS_QUEUE.done" ] || [ $((SECONDS - stage_started)) -lt 2 ]; then
+    echo "  up to date"
+  fi
+  running_stage=
+}
+
+finish() {
+  end_stage
+  [ "$stop_stage" -lt 5 ] || run_here print-summary.py --stop-stage="$stop_stage" "$exp" || exit
+  exit 0
 }

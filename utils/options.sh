@@ -17,17 +17,23 @@ nearby() {
   printf %s "$2"
 }
 
+declare_options() {
+  options_script=$1
+  options_declared=$(sed -n '/^# Options$/,/^# End of options$/{/^[a-z_]*=/p;}' "$1")
+}
+
 declared_options() {
-  sed -n '/^# Options$/,/^# End of options$/p' "$options_script" | grep '^[a-z_]*='
+  printf '%s\n' "$options_declared"
 }
 
 is_option() {
-  case $'\n'$(declared_options) in *$'\n'"$1"=*) ;; *) return 1 ;; esac
+  [[ $'\n'$options_declared == *$'\n'"$1"=* ]]
 }
 
 print_help() {
   local line name
   sed -n '2,/^[^#]/s/^# \{0,1\}//p' "$options_script" | grep -v '^shellcheck '
+  [ ! -f "${recipe:-}/conf/corpus.conf" ] || sed -n '1s/.*//p; 2,$s/^# //p' "$recipe/conf/corpus.conf"
   printf '\nOptions:\n'
   declared_options | while IFS= read -r line; do
     name=${line%%=*}
@@ -36,7 +42,7 @@ print_help() {
 }
 
 is_list() {
-  case $'\n'$(declared_options) in *$'\n'"$1=("*) ;; *) return 1 ;; esac
+  [[ $'\n'$options_declared == *$'\n'"$1=("* ]]
 }
 
 # A text file with Unix line ends and no byte-order mark, however it was saved.
@@ -79,12 +85,10 @@ read_config() {
   done
 }
 
-# parse_options SCRIPT "$@" sets the declared variables, and leaves the other words in `arguments`.
-# Files named by --config are read first, so the command line wins. Values are never evaluated.
-parse_options() {
-  options_script=$1
-  shift
-  local option_names=() option_values=() option_name option_index option_lists=" "
+# Sets `option_names` and `option_values` from a command line, and leaves the other words in `arguments`.
+split_options() {
+  local option_name
+  option_names=() option_values=()
   while [[ ${1:-} == -* ]]; do
     case $1 in
       --help | -h) print_help && exit 0 ;;
@@ -94,28 +98,38 @@ parse_options() {
     option_name=${option_name//-/_}
     [ "$option_name" = config ] || is_option "$option_name" || die "there is no option $1 (see --help)"
     [ $# -ge 2 ] || die "$1 needs a value"
-    if [ "$option_name" != config ]; then
-      option_names+=("$option_name") option_values+=("$2")
-    elif [ ! -f "$2" ] && [ -f "${recipe:-.}/$2" ]; then
-      read_config "${recipe:-.}/$2"
-    else
-      read_config "$2"
-    fi
+    [ "$option_name" != config ] || [ -f "$2" ] || [ ! -f "${recipe:-.}/$2" ] || set -- "$1" "${recipe:-.}/$2" "${@:3}"
+    option_names+=("$option_name") option_values+=("$2")
     shift 2
   done
-  for ((option_index = 0; option_index < ${#option_names[@]}; option_index++)); do
+  # shellcheck disable=SC2034
+  arguments=("$@")
+}
+
+# Files named by --config are read first, so the command line wins. Values are never evaluated.
+apply_options() {
+  local option_name option_index option_lists=" "
+  for option_index in "${!option_names[@]}"; do
+    [ "${option_names[option_index]}" != config ] || read_config "${option_values[option_index]}"
+  done
+  for option_index in "${!option_names[@]}"; do
     option_name=${option_names[option_index]}
     if is_list "$option_name"; then
       # A list is replaced by its first use on the command line, and extended by the others.
       [[ $option_lists == *" $option_name "* ]] || eval "$option_name=()"
       option_lists+="$option_name "
-      eval "$option_name+=(\"\${option_values[option_index]}\")"
-    else
+      [ -z "${option_values[option_index]}" ] || eval "$option_name+=(\"\${option_values[option_index]}\")"
+    elif [ "$option_name" != config ]; then
       printf -v "$option_name" %s "${option_values[option_index]}"
     fi
   done
-  # shellcheck disable=SC2034
-  arguments=("$@")
+}
+
+# parse_options SCRIPT "$@" sets the declared variables, and leaves the other words in `arguments`.
+parse_options() {
+  declare_options "$1"
+  split_options "${@:2}"
+  apply_options
 }
 
 # Refuses named variables that are not whole numbers, before any arithmetic could evaluate them.
@@ -124,4 +138,8 @@ require_numbers() {
   for number_name; do
     [[ ${!number_name} =~ ^(0|[1-9][0-9]{0,8})$ ]] || die "--${number_name//_/-} should be a whole number, not '${!number_name}'"
   done
+}
+
+is_true() {
+  [[ $1 == [Tt1]* ]]
 }

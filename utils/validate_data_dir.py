@@ -5,8 +5,8 @@ from argparse import Namespace
 from pathlib import Path
 
 from isogloss.errors import InputError
-from isogloss.kaldi.data_dir import faults
-from isogloss.kaldi.options import Program
+from isogloss.io.data_dir import faults
+from isogloss.io.program import Program
 
 program = Program(__doc__)
 program.argument("data", "the data directory", type=Path)

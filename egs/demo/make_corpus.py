@@ -13,8 +13,8 @@ import numpy as np
 import soundfile
 
 from isogloss.arrays import Array
-from isogloss.audio import FULL_SCALE, read_audio
-from isogloss.kaldi.options import Program
+from isogloss.io.audio import FULL_SCALE, read_audio
+from isogloss.io.program import Program
 
 ACCENTS = {
     "american": "en-us",

@@ -11,13 +11,13 @@ from packaged_sounds import packaged_sounds
 from synthesis import RATE
 
 from isogloss.arrays import Array
-from isogloss.audio import read_audio, resample
 from isogloss.corpora.folders import audio_files
+from isogloss.features.augment import through_channel, through_codec
 from isogloss.features.pitch import periodicity
 from isogloss.features.recording import Recording, recipe_framing
-from isogloss.gender.augment import through_channel, through_codec
-from isogloss.kaldi.options import Program
-from isogloss.kaldi.tables import write_entries
+from isogloss.io.audio import read_audio, resample
+from isogloss.io.program import Program
+from isogloss.io.tables import write_entries
 from isogloss.speech.network import filter_bank
 from isogloss.speech.regions import runs_holding, widened
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from isogloss.corpora.folders import audio_files
 from isogloss.errors import InputError
-from isogloss.files import read_tsv
+from isogloss.io.files import read_tsv
 
 
 def packaged_sounds(root: Path, use: str) -> dict[str, list[Path]]:

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import linalg, signal
 
 from isogloss.arrays import Array
-from isogloss.audio import read_audio
+from isogloss.io.audio import read_audio
 
 RATE = 16000
 _SECONDS = 6

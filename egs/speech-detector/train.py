@@ -10,9 +10,9 @@ import torch
 from torch import nn
 
 from isogloss.arrays import Array
-from isogloss.files import atomic_output
-from isogloss.kaldi.options import Program
-from isogloss.kaldi.tables import read_table
+from isogloss.io.files import atomic_output
+from isogloss.io.program import Program
+from isogloss.io.tables import read_table
 from isogloss.speech.network import DILATIONS, FILTERS, FIRST_FRAMES, STRIDE, inputs
 
 log = logging.getLogger("isogloss")

@@ -1,10 +1,10 @@
 #!/usr/bin/env bash
 # Gender on TIMIT, which is licensed:  ./run.sh --corpus TIMIT [--abi1 ABI-1]
 # --abi1 adds TIMIT/ABI-1, and then ABI-1/ABI-1 as an experiment of its own, in abi1/ under the first.
-# Like the thesis, it hears 6 s of each recording. Any other corpus with genders can be --corpus or --test-corpus.
+# Any other corpus with genders can be --corpus or --test-corpus. The stages are in steps/run.sh.
 set -euo pipefail
 recipe=$(dirname "$0")
-stages=("$recipe/steps/gender_stages.sh" "$recipe" prepare_csv.py "" --clip-seconds 6)
+stages=("$recipe/steps/run.sh")
 
 abi1='' exp=$recipe/exp corpora=()
 while [ $# -gt 0 ]; do

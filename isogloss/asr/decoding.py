@@ -11,8 +11,8 @@ from pathlib import Path
 from isogloss.asr.routing import DECISIONS, UNSURE, folder_name
 from isogloss.corpora.entries import label
 from isogloss.errors import InputError, some_of
-from isogloss.files import write_text
-from isogloss.kaldi.text_tables import format_pairs, read_pairs
+from isogloss.io.files import write_text
+from isogloss.io.text_tables import format_pairs, read_pairs
 
 log = logging.getLogger(__name__)
 

@@ -8,15 +8,16 @@ from urllib.parse import quote
 import numpy as np
 
 from isogloss.arrays import Array
-from isogloss.audio import Audio
 from isogloss.errors import InputError
 from isogloss.features.recording import SHIFT_SECONDS
-from isogloss.files import copy_file, read_text, write_text
-from isogloss.kaldi.data_dir import DataDir
-from isogloss.kaldi.text_tables import format_pairs
-from isogloss.kaldi.utterances import map_utterances
-from isogloss.model import NO_SPEECH_ANSWER, Answer, Model
-from isogloss.own_files import replaced_directory
+from isogloss.inference.model import NO_SPEECH_ANSWER, Answer, Model
+from isogloss.io.audio import Audio
+from isogloss.io.data_dir import DataDir
+from isogloss.io.files import copy_file, read_text, write_text
+from isogloss.io.own_files import replaced_directory
+from isogloss.io.program import names
+from isogloss.io.text_tables import format_pairs
+from isogloss.io.utterances import map_utterances
 from isogloss.parallel import ordered_map, progress
 from isogloss.speech.screening import Screened
 
@@ -33,6 +34,13 @@ _WHOLE = ("glm", "frame_shift")
 def folder_name(name: str) -> str:
     """A label or a speaker as one harmless part of a path."""
     return quote(name, safe="").replace(".", "%2E").replace("JOB", "J%4FB")
+
+
+def durations(text: str) -> list[int]:
+    """The longest first."""
+    if not all(word.isdecimal() and 0 < int(word) <= 4096 for word in names(text)):
+        raise InputError(f"'{text}' should be seconds from 1 to 4096, with spaces between")
+    return sorted(set(map(int, names(text) or ["43"])), reverse=True)
 
 
 def _opening(data: DataDir, rate: int, seconds: float) -> tuple[Array, Array, int]:
@@ -52,7 +60,7 @@ def _opening(data: DataDir, rate: int, seconds: float) -> tuple[Array, Array, in
     return np.concatenate(parts), np.concatenate(ends), lowest
 
 
-def identify(model: Model, data: DataDir, durations: Sequence[float]) -> list[dict[str, Answer]]:
+def identify(model: Model, data: DataDir, lengths: Sequence[float]) -> list[dict[str, Answer]]:
     """For each duration, each speaker's answer from that many seconds at the start of their speech."""
     if UNSURE in model.classes:
         raise InputError(f"the model has a class called {UNSURE}, which here means no decision: rename it")
@@ -60,11 +68,11 @@ def identify(model: Model, data: DataDir, durations: Sequence[float]) -> list[di
         raise InputError("the data directory needs a wav.scp and an utt2spk")
 
     def answers(entry: tuple[str, list[str]]) -> list[Answer]:
-        samples, ends, lowest = _opening(data.audio_only(entry[1]), model.sample_rate, max(durations))
+        samples, ends, lowest = _opening(data.audio_only(entry[1]), model.sample_rate, max(lengths))
         if not len(ends):
             log.warning("%s has no usable speech", entry[0])
-            return [NO_SPEECH_ANSWER] * len(durations)
-        cuts = [ends[: max(1, round(seconds / SHIFT_SECONDS))][-1] for seconds in durations]
+            return [NO_SPEECH_ANSWER] * len(lengths)
+        cuts = [ends[: max(1, round(seconds / SHIFT_SECONDS))][-1] for seconds in lengths]
         try:
             found = {cut: model.answer(Audio(samples[:cut], model.sample_rate, lowest)) for cut in set(cuts)}
         except InputError as error:

@@ -14,13 +14,14 @@ from pathlib import Path
 import numpy as np
 
 from isogloss.asr.words import spoken_words
-from isogloss.audio import FULL_SCALE, Audio
 from isogloss.errors import InputError, some_of
 from isogloss.extras import require_extra
-from isogloss.files import atomic_output, copy_file, read_text
-from isogloss.kaldi.data_dir import DataDir
-from isogloss.kaldi.utterances import map_utterances
-from isogloss.own_files import LISTING, replaced_directory
+from isogloss.io.audio import FULL_SCALE, Audio
+from isogloss.io.data_dir import DataDir
+from isogloss.io.files import atomic_output, copy_file, read_text
+from isogloss.io.own_files import LISTING, replaced_directory
+from isogloss.io.tracing import note_input
+from isogloss.io.utterances import map_utterances
 
 log = logging.getLogger(__name__)
 
@@ -102,6 +103,12 @@ def write_unadapted(target: Path) -> None:
             stream.write(_mixture_weights((source / "sendump").read_bytes()))
 
 
+def _note_model(model: Path) -> None:
+    """Other programs read it, and they report nothing to the job's journal."""
+    for name in MODEL_FILES:
+        note_input(model / name)
+
+
 def _pcm(data: DataDir) -> Iterator[tuple[str, bytes]]:
     def converted(audio: Audio) -> bytes:
         return audio.samples.round().clip(-FULL_SCALE, FULL_SCALE - 1).astype("<i2").tobytes()
@@ -119,6 +126,7 @@ def decode(model: Path, data: DataDir, transform: Path | None = None) -> dict[st
 
     if not (model / "means").is_file():
         raise InputError(f"{model} is not a PocketSphinx acoustic model: it has no file called means")
+    _note_model(model)
     decoder = Decoder(hmm=str(model), loglevel="FATAL", **({"mllr": str(transform)} if transform else {}))
     found = {}
     for utterance, samples in _pcm(data):
@@ -136,6 +144,7 @@ class _Adaptation:
 
     def __init__(self, folder: Path, model: Path, data: DataDir, transcripts: Mapping[str, str]) -> None:
         self.folder, self._model = folder, model
+        _note_model(model)
         lines = read_text(_shipped() / "cmudict-en-us.dict").splitlines()
         used = {word for text in transcripts.values() for word in text.split()}
         entries = [line for line in lines if line.partition(" ")[0] in used]

@@ -1,6 +1,7 @@
 """Forms of ridge regression and of a neighbour graph whose cost is linear in the number of vectors."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -9,6 +10,25 @@ from isogloss.arrays import MOST_FOR_GRAM, Array, blocks
 
 _TOLERANCE, _MOST_STEPS = 1e-3, 300
 _ROWS_IN_CACHE = 64
+
+
+@dataclass(frozen=True)
+class Batches:
+    """Labelled vectors that can be gone through any number of times, a block at a time."""
+
+    read: Callable[[], Iterator[Array]]
+    labels: Array
+
+    def mapped(self, function: Callable[[Array], Array]) -> "Batches":
+        return Batches(lambda: map(function, self.read()), self.labels)
+
+    def total(self, function: Callable[[Array, slice], Array]) -> Array:
+        """The sum of `function` of each block and its rows."""
+        start = 0
+        total: Any = 0
+        for block in self.read():
+            total, start = total + function(block, slice(start, start + len(block))), start + len(block)
+        return np.asarray(total)
 
 
 def total_variance(vectors: Array) -> float:
@@ -25,23 +45,31 @@ class IterativeRidge:
         self.alpha, self.balanced = alpha, balanced
 
     def fit(self, vectors: Array, labels: Array) -> Self:
-        self.classes_, classes, sizes = np.unique(labels, return_inverse=True, return_counts=True)
-        weights = (len(labels) / len(sizes) / sizes[classes] if self.balanced else np.ones(len(labels))).astype(
-            np.float32
+        return self.fit_batches(Batches(lambda: iter([vectors]), labels))
+
+    def fit_batches(self, batches: Batches) -> Self:
+        """Each step is one pass over the vectors."""
+        self.classes_, classes, sizes = np.unique(batches.labels, return_inverse=True, return_counts=True)
+        weights = np.asarray(
+            len(classes) / len(sizes) / sizes[classes] if self.balanced else np.ones(len(classes)), np.float32
         )
         targets = 2 * np.eye(len(sizes), dtype=np.float32)[classes] - 1
-        centre, usual = weights @ vectors / weights.sum(), weights @ targets / weights.sum()
+        centre = batches.total(lambda block, rows: weights[rows] @ block) / weights.sum()
+        usual = weights @ targets / weights.sum()
 
-        def back(values: Array) -> Array:
-            """From a value for each class and vector to a direction for each class."""
-            weighted = values * weights
-            return weighted @ vectors - weighted.sum(axis=1, keepdims=True) * centre
+        def back(values: Array, block: Array, rows: slice) -> Array:
+            """From a value for each vector and class to a direction for each class."""
+            weighted = values.T * weights[rows]
+            return weighted @ block - weighted.sum(axis=1, keepdims=True) * centre
 
-        residual = back((targets - usual).T)
+        def there_and_back(block: Array, rows: slice) -> Array:
+            return back(block @ direction.T - centre @ direction.T, block, rows)
+
+        residual = batches.total(lambda block, rows: back(targets[rows] - usual, block, rows))
         solution, direction = np.zeros_like(residual), residual.copy()
         squares = first = np.vecdot(residual, residual)[:, None] + 1e-30
         for _ in range(_MOST_STEPS):
-            mapped = back((vectors @ direction.T - centre @ direction.T).T) + np.float32(self.alpha) * direction
+            mapped = batches.total(there_and_back) + np.float32(self.alpha) * direction
             step = squares / (np.vecdot(direction, mapped)[:, None] + 1e-30)
             solution += step * direction
             residual -= step * mapped

@@ -1,4 +1,4 @@
-"""Tell the accent or gender of recordings with a trained model."""
+"""Tell the accent, gender or other class of recordings with a trained model."""
 
 import json
 import logging
@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING
 
 import isogloss
 from isogloss.errors import InputError
-from isogloss.files import to_tsv
-from isogloss.kaldi.options import Program
+from isogloss.io.files import to_tsv
+from isogloss.io.program import Program
 from isogloss.parallel import ordered_map, progress
 
 if TYPE_CHECKING:
-    from isogloss.kaldi.utterances import Source
-    from isogloss.model import Answer
+    from isogloss.inference.model import Answer
+    from isogloss.io.utterances import Source
 
 log = logging.getLogger(__name__)
 
@@ -51,14 +51,14 @@ def _line(name: str, answer: "Answer", classes: list[str], options: Namespace) -
 def main(options: Namespace) -> int:
     from isogloss.devices import device_name
     from isogloss.forks import forked_map
-    from isogloss.kaldi.utterances import map_parts
+    from isogloss.io.utterances import map_parts
 
     model = isogloss.load(options.model)
     sources = [source for name in options.inputs for source in _sources(name)]
     classes = model.classes if options.all else []
 
-    def judged(source: "Source | str") -> list[tuple[bool, str]]:
-        """For each part, whether it could be judged, and its line or its fault."""
+    def classified(source: "Source | str") -> list[tuple[bool, str]]:
+        """For each part, whether it could be classified, and its line or its fault."""
         if isinstance(source, str):
             return [(False, source)]
         return [
@@ -71,7 +71,7 @@ def main(options: Namespace) -> int:
     if not options.json:
         sys.stdout.write(to_tsv([["path", "label", "probability", *classes]]))
     # An encoder or a GPU works outside the interpreter's lock, and would not survive a fork.
-    answers = (ordered_map if model.encoders or device_name() != "cpu" else forked_map)(judged, sources)
+    answers = (ordered_map if model.encoders or device_name() != "cpu" else forked_map)(classified, sources)
     failed = 0
     for is_answer, text in chain.from_iterable(
         answers if sys.stdout.isatty() else progress(answers, "files", len(sources))

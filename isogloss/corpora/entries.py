@@ -13,8 +13,8 @@ from itertools import pairwise
 from pathlib import Path
 
 from isogloss.errors import InputError, some_of
-from isogloss.kaldi.data_dir import DataDir, Segment
-from isogloss.kaldi.streams import files_named, is_pipe
+from isogloss.io.data_dir import DataDir, Segment
+from isogloss.io.streams import files_named, is_pipe
 
 log = logging.getLogger(__name__)
 
@@ -116,16 +116,17 @@ def check_size(utterances: int) -> None:
         )
 
 
-def check_labels(data: DataDir) -> None:
+def check_labels(data: DataDir, task: str = "accent") -> None:
     """What every corpus must satisfy, whatever its source."""
     check_size(len(data.utt2spk))
     if len(classes := data.classes()) > MOST_CLASSES:
         raise InputError(
-            f"the corpus has {len(classes)} classes, and the limit is {MOST_CLASSES}: is the accent column right?"
+            f"the corpus has {len(classes)} classes, and the limit is {MOST_CLASSES}: is the {task} column right?"
         )
     speakers = set(data.utt2spk.values())
     one_each(
-        ((data.utt2spk[key], accent) for key, accent in data.utt2lang.items()),
+        # Other labels, such as a language or an emotion, may change from one utterance to the next.
+        ((data.utt2spk[key], accent) for key, accent in data.utt2lang.items() if task == "accent"),
         "accent",
         "Give each one accent, or different people different names",
     )
@@ -192,7 +193,7 @@ def labelled_by_gender(listed: Iterable[Entry]) -> Iterator[Entry]:
         log.warning("leaving out recordings whose gender is not male or female, of %s", some_of(sorted(others)))
 
 
-def data_from(listed: Iterable[Entry]) -> DataDir:
+def data_from(listed: Iterable[Entry], task: str = "accent") -> DataDir:
     unique: dict[Entry, None] = {}
     for entry in listed:
         path = Path(os.path.abspath(entry.path))
@@ -233,5 +234,5 @@ def data_from(listed: Iterable[Entry]) -> DataDir:
         ),
         text={name: entry.text for name, entry in named.items()} if any(entry.text for entry in entries) else {},
     )
-    check_labels(data)
+    check_labels(data, task)
     return data

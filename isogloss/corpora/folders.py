@@ -28,7 +28,7 @@ def _is_audio(path: Path) -> bool:
     with path.open("rb") as stream:
         if not re.search(rb"[\0-\x08]", stream.read(4096)):  # text
             return False
-        from isogloss.decoding.ffmpeg import has_sound
+        from isogloss.io.decoding.ffmpeg import has_sound
 
         stream.seek(0)
         return has_sound(stream)

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from isogloss.corpora.entries import check_labels, complete_genders, fold_name, gender, label, one_each, word
 from isogloss.errors import InputError, some_of
-from isogloss.kaldi.data_dir import DataDir, word_faults
-from isogloss.kaldi.streams import command_words, is_pipe, split_offset
-from isogloss.kaldi.text_tables import read_pairs
+from isogloss.io.data_dir import DataDir, word_faults
+from isogloss.io.streams import command_words, is_pipe, split_offset
+from isogloss.io.text_tables import read_pairs
 
 log = logging.getLogger(__name__)
 
@@ -46,11 +46,13 @@ def _speakers(directory: Path, data: DataDir) -> dict[str, str]:
     return one_each(pairs, "line of spk2utt", "List each utterance under one speaker")
 
 
-def read(directory: Path, by_gender: bool = False) -> DataDir:
+def read(directory: Path, task: str) -> DataDir:
     data = DataDir.read(directory)
     data.utt2spk = _speakers(directory, data)
-    labels = ("utt2lang", "utterance accent")
-    if by_gender:
+    labels = ("utt2lang", f"utterance {task}")
+    if task not in ("accent", "gender") and (own := directory / f"utt2{task}").exists():
+        labels, data.utt2lang = (own.name, labels[1]), read_pairs(own)
+    elif task == "gender":
         labels, known = (
             ("spk2gender", "speaker m"),
             {speaker: gender(value) for speaker, value in data.spk2gender.items()},
@@ -83,13 +85,13 @@ def read(directory: Path, by_gender: bool = False) -> DataDir:
     data.utt2lang = {key: label(accent) for key, accent in data.utt2lang.items()}
     data.spk2gender = complete_genders(data.spk2gender, set(data.utt2spk.values()))
     data.text = {key: " ".join(data.text.get(key, "").split()) for key in data.utt2spk} if data.text else {}
-    check_labels(data)
+    check_labels(data, task)
     return data
 
 
-def read_train_and_test(directory: Path, by_gender: bool) -> DataDir:
+def read_train_and_test(directory: Path, task: str) -> DataDir:
     """`train/` and `test/` side by side, as one corpus whose folds are those two."""
-    train, test = read(directory / "train", by_gender), read(directory / "test", by_gender)
+    train, test = read(directory / "train", task), read(directory / "test", task)
     parts = {"train": train, "test": test}
     folds = one_each(
         ((speaker, name) for name, part in parts.items() for speaker in part.utt2spk.values()),
@@ -107,5 +109,5 @@ def read_train_and_test(directory: Path, by_gender: bool) -> DataDir:
             part.segments = part.segments or {key: f"{key} 0 -1" for key in part.wav}
     data = DataDir(**{name: vars(train)[name] | vars(test)[name] for name in vars(train)} | {"spk2fold": folds})
     data.spk2gender = complete_genders(data.spk2gender, set(folds))
-    check_labels(data)
+    check_labels(data, task)
     return data

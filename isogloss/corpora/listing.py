@@ -21,11 +21,12 @@ from isogloss.corpora import (
     wsjcam0,
 )
 from isogloss.corpora.entries import Entry, data_from, label, labelled_by_gender
+from isogloss.corpora.sheet import column_name
 from isogloss.corpora.transcripts import beside, listed_or_beside
 from isogloss.errors import InputError, some_of
-from isogloss.kaldi.data_dir import DataDir
-from isogloss.kaldi.options import Program
-from isogloss.own_files import inside_experiment, not_own
+from isogloss.io.data_dir import DataDir
+from isogloss.io.own_files import inside_experiment, not_own
+from isogloss.io.program import Program
 
 log = logging.getLogger(__name__)
 
@@ -86,19 +87,19 @@ def sheet_at(path: Path) -> Path | None:
     return sheets[0] if sheets and sheets[0].name != speech_accent_archive.SHEET else None
 
 
-def _own_listing(path: Path, by_gender: bool, transcripts: bool) -> DataDir | None:
+def _own_listing(path: Path, task: str, transcripts: bool) -> DataDir | None:
     """What every recipe accepts in place of its own corpus: a sheet or a Kaldi data directory."""
     if listed := sheet_at(path):
-        entries: Iterable[Entry] = sheet.entries(listed, ("path", "speaker", "gender" if by_gender else "accent"))
+        entries: Iterable[Entry] = sheet.entries(listed, task)
         if transcripts:
             entries = (replace(entry, text=listed_or_beside(entry)) for entry in entries)
-        if not (data := data_from(labelled_by_gender(entries) if by_gender else entries)).wav:
+        if not (data := data_from(labelled_by_gender(entries) if task == "gender" else entries, task)).wav:
             raise InputError(f"{listed} lists no recordings: add a row for each, under the header")
         return data
     if any((path / name).exists() for name in ("wav.scp", "utt2spk")):
-        return kaldi_dir.read(path, by_gender)
+        return kaldi_dir.read(path, task)
     if all((path / part / "wav.scp").exists() for part in ("train", "test")):
-        return kaldi_dir.read_train_and_test(path, by_gender)
+        return kaldi_dir.read_train_and_test(path, task)
     return None
 
 
@@ -146,7 +147,7 @@ def _with_classes(data: DataDir, words: list[str]) -> DataDir:
 def list_corpus(
     path: Path,
     kind: Corpus | None = None,
-    by_gender: bool = False,
+    task: str = "accent",
     classes: Sequence[str] = (),
     transcripts: bool = False,
 ) -> DataDir:
@@ -154,7 +155,7 @@ def list_corpus(
     if not path.exists():
         raise InputError(f"{path} does not exist: give --corpus a labels.csv or a corpus's folder")
     data, expected, named = (
-        _own_listing(path, by_gender, transcripts),
+        _own_listing(path, task, transcripts),
         "",
         [label(name) for name in classes if len(classes) > 1 or label(name) != "all"],
     )
@@ -162,11 +163,11 @@ def list_corpus(
         entries = corpus.entries(path.parent if path.is_file() else path)
         if transcripts:
             entries = [replace(entry, text=corpus.transcript(entry)) for entry in entries]
-        if by_gender:  # the thesis deals all of TIMIT's speakers, whatever the corpus's own split
+        if task == "gender":  # the thesis deals all of TIMIT's speakers, whatever the corpus's own split
             entries = labelled_by_gender(replace(entry, fold="") for entry in entries)
         elif corpus.usual_classes and not classes:
             entries = _usual_ones(list(entries), corpus.usual_classes)
-        if (found := data_from(entries)).wav:
+        if (found := data_from(entries, task)).wav:
             data, expected = _without_small_classes(found, 0 if named else corpus.fewest_speakers), corpus.expected
             data.lang2region = {name: region for name, region in corpus.regions.items() if name in data.classes()}
             break
@@ -187,7 +188,8 @@ def list_corpus(
 def preparing_program(description: str | None, kind: Corpus | None) -> tuple[Program, Callable[[Namespace], None]]:
     """The program of a script in `local/`."""
     program = Program(description)
-    program.option("by-gender", False, "make the gender the class, in place of the accent")
+    program.option("label", "accent", "what the classes are: accent, gender, or any other column of a sheet")
+    program.option("by-gender", False, "the same as --label=gender")
     program.option("classes", "", "the classes to keep, or all; by default, those usual for the corpus")
     program.option("transcripts", False, "put the words spoken in text, where it would only name the passage")
     program.argument("corpus", "the corpus; a labels.csv or a Kaldi data directory is taken too", type=Path)
@@ -197,7 +199,13 @@ def preparing_program(description: str | None, kind: Corpus | None) -> tuple[Pro
         if options.data.resolve() == options.corpus.resolve():
             raise InputError(f"{options.corpus} is the corpus, and would be overwritten: write to another directory")
         classes = options.classes.replace(",", " ").split()
-        data = list_corpus(options.corpus, kind, options.by_gender, classes, options.transcripts)
+        data = list_corpus(
+            options.corpus,
+            kind,
+            "gender" if options.by_gender else column_name(options.label),
+            classes,
+            options.transcripts,
+        )
         if not inside_experiment(options.data) and (others := not_own(options.data, data.tables())):
             raise InputError(
                 f"{options.data} holds {some_of(others)}, which this script did not write and would have to replace or "

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from isogloss.corpora.entries import Entry
 from isogloss.corpora.folders import audio_files
-from isogloss.files import read_text
+from isogloss.io.files import read_text
 
 _DIALECTS = {"ir": "irish", "mi": "midlands", "no": "northern", "sc": "scottish", "so": "southern", "we": "welsh"}
 # Speaker numbers repeat across dialects and sexes, so the speaker is the whole prefix.

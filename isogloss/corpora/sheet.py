@@ -13,7 +13,7 @@ from pathlib import Path
 from isogloss.corpora import turns, workbook
 from isogloss.corpora.entries import MOST_UTTERANCES, Entry, check_size, label
 from isogloss.errors import InputError
-from isogloss.files import read_text
+from isogloss.io.files import read_text
 
 SUFFIXES = (".csv", ".tsv", *workbook.SUFFIXES)
 LARGEST_BYTES = 500_000_000
@@ -54,10 +54,16 @@ def _texts(path: Path) -> dict[str, str]:
     return dict(workbook.worksheets(path)) if path.suffix.lower() in workbook.SUFFIXES else {"": read_text(path)}
 
 
+def column_name(cell: str) -> str:
+    return re.sub(r"_?[(\[](s|sec|seconds)[)\]]$", "", label(cell[:100]).replace("-", "_"))
+
+
 def _columns(cells: Sequence[str], wanted: Sequence[str]) -> list[str]:
-    names = [re.sub(r"_?[(\[](s|sec|seconds)[)\]]$", "", label(cell[:100]).replace("-", "_")) for cell in cells]
+    names = list(map(column_name, cells))
     for column in (column for column in wanted if column not in names):
-        if other := next((name for name in _OTHER_NAMES.get(column, "").split() if name in names), None):
+        if other := next(
+            (name for name in _OTHER_NAMES.get(column, "").split() if name in names and name not in wanted), None
+        ):
             names = [column if name == other else name for name in names]
     return names
 
@@ -137,12 +143,16 @@ def _located(folder: Path, name: str) -> Path:
     return folder / next((each for each in others if len(others) == 1 or os.path.exists(folder / each)), name)
 
 
-def columns_taken(path: Path) -> dict[str, str]:
+def _wanted(task: str) -> list[str]:
+    return [task if column == "accent" and task not in _COLUMNS else column for column in _COLUMNS]
+
+
+def columns_taken(path: Path, task: str = "accent") -> dict[str, str]:
     """Each column that a corpus can have and the sheet has, with its name in the sheet."""
-    header = _find_header(path, ("path",), _COLUMNS)
+    header = _find_header(path, ("path",), wanted := _wanted(task))
     taken = {column: cell.strip() for column, cell in zip(header.columns, header.cells, strict=True)}
     is_used = {"duration": "start" in taken and "end" not in taken}
-    return {column: taken[column] for column in _COLUMNS if column in taken and is_used.get(column, True)}
+    return {column: taken[column] for column in wanted if column in taken and is_used.get(column, True)}
 
 
 def lists_turns(path: Path) -> bool:
@@ -152,9 +162,12 @@ def lists_turns(path: Path) -> bool:
         return False
 
 
-def entries(path: Path, required: Sequence[str] = ("path", "speaker", "accent")) -> Iterator[Entry]:
-    rows = []
-    for number, row in read_sheet(path, required, [column for column in _COLUMNS if column not in required]):
+def entries(path: Path, task: str = "") -> Iterator[Entry]:
+    """The column `task` is each entry's class. With none, only the paths are needed."""
+    rows, required = [], list(dict.fromkeys(("path", "speaker", task))) if task else ["path"]
+    for number, row in read_sheet(
+        path, required, [column for column in _wanted(task or "accent") if column not in required]
+    ):
         rows.append((number, row))
         if len(rows) % (MOST_UTTERANCES + 1) == 0:  # rows may be repeated
             check_size(len({tuple(row.values()) for _, row in rows}))
@@ -172,5 +185,5 @@ def entries(path: Path, required: Sequence[str] = ("path", "speaker", "accent"))
             start, end = turns.span(cells["start"], cells["end"], cells["duration"])
         except InputError as error:
             raise InputError(f"{path}, line {number}: {error}") from None
-        named = {name: cells[name] for name in ("speaker", "accent", "gender", "fold", "text")}
+        named = {name: cells[name] for name in ("speaker", "gender", "fold", "text")} | {"accent": cells.get(task, "")}
         yield Entry(_located(path.parent, row["path"]), **named, start=start, end=end, channel=channels[row["channel"]])

@@ -6,7 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from isogloss.corpora.entries import Entry
-from isogloss.files import read_text
+from isogloss.io.files import read_text
 
 
 @lru_cache(maxsize=8)

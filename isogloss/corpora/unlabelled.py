@@ -7,9 +7,9 @@ from pathlib import Path
 from isogloss.corpora import folders, kaldi_dir, sheet
 from isogloss.corpora.listing import sheet_at
 from isogloss.errors import InputError, some_of
-from isogloss.kaldi.data_dir import DataDir, Segment
-from isogloss.kaldi.text_tables import read_pairs
-from isogloss.kaldi.utterances import Source
+from isogloss.io.data_dir import DataDir, Segment
+from isogloss.io.text_tables import read_pairs
+from isogloss.io.utterances import Source
 
 
 def _whole(name: str, location: str | Path) -> Source:
@@ -29,7 +29,7 @@ def _of_tables(wav_scp: Path) -> Iterator[Source]:
 def _of_sheet(path: Path) -> Iterator[Source]:
     """A part is named as in a URL: `call.wav#t=12,30&channel=0`."""
     recordings: dict[Path, dict[str, Segment]] = {}
-    for entry in sheet.entries(path, required=("path",)):
+    for entry in sheet.entries(path):
         part = Segment(str(entry.path), entry.start, entry.end, entry.channel)
         times = f"t={part.start:.10g}" + f",{part.end:.10g}" * (part.end >= 0)
         marks = [times] * (replace(part, channel=None) != Segment(part.recording))

@@ -8,7 +8,7 @@ from pathlib import Path
 from isogloss.corpora.entries import Entry
 from isogloss.corpora.folders import audio_files
 from isogloss.errors import InputError
-from isogloss.kaldi.text_tables import read_pairs
+from isogloss.io.text_tables import read_pairs
 
 UTTERANCES_PER_SPEAKER = 5  # as in the thesis
 _NAME = re.compile(r"(c[0-4][0-9a-z])[0-9a-z]{5}\.wv1")

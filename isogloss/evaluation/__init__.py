@@ -1,1 +1,1 @@
-"""Folds, protocols, metrics and reports."""
+"""Folds, protocols, confounds and metrics."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from urllib.parse import quote
 
 from isogloss.errors import InputError, some_of
-from isogloss.kaldi.data_dir import DataDir
+from isogloss.io.data_dir import DataDir
 
 ALL = "all"
 MOST_FOLDS = 20
@@ -25,20 +25,20 @@ class Split:
 
 
 @dataclass(frozen=True)
-class Poll:
-    """Some speakers, and the split whose models vote on them."""
+class HeldOut:
+    """Some speakers, and the split whose models score them."""
 
     split: Split
     speakers: frozenset[str]
 
 
 @dataclass(frozen=True)
-class Rotation:
-    """One test fold. Its fusion members are chosen on `inner`, whose models saw neither it nor the speaker voted on."""
+class Fold:
+    """One test fold. Its fusion members are chosen on `inner`, whose models saw neither it nor the speaker scored."""
 
     name: str
-    test: Poll
-    inner: tuple[Poll, ...]
+    test: HeldOut
+    inner: tuple[HeldOut, ...]
 
 
 def shuffled(speakers: Iterable[str], seed: object) -> list[str]:
@@ -72,8 +72,8 @@ def deal(
     return dealt
 
 
-def check_class_sizes(labels: Mapping[str, str], needed: int) -> None:
-    sizes = Counter(labels.values())
+def check_class_sizes(sizes: Mapping[str, int], needed: int) -> None:
+    """From each class's number of speakers."""
     if len(sizes) < 2:
         raise InputError(f"there is only one class ({some_of(sizes)}): telling classes apart needs two or more")
     if small := [f"{label} ({size})" for label, size in sorted(sizes.items()) if size < needed]:
@@ -83,8 +83,8 @@ def check_class_sizes(labels: Mapping[str, str], needed: int) -> None:
         )
 
 
-def rotations(data: DataDir, seed: int) -> list[Rotation]:
-    """A rotation for each fold. If there are folds named `train` and `test`, only `test` is tested."""
+def folds_of(data: DataDir, seed: int) -> list[Fold]:
+    """Each fold is tested in turn. If there are folds named `train` and `test`, only `test` is tested."""
     spk2fold, labels = data.spk2fold, data.spk2lang()
     folds = sorted(set(spk2fold.values()), key=lambda fold: (len(fold), fold))
     if not 2 <= len(folds) <= MOST_FOLDS:
@@ -98,23 +98,23 @@ def rotations(data: DataDir, seed: int) -> list[Rotation]:
         train = frozenset().union(*(members[fold] for fold in kept))
         return Split("folds-" + "+".join(quote(fold, safe="") for fold in kept), train, everyone - train)
 
-    def dealt_within(outer: Split) -> tuple[Poll, ...]:
+    def dealt_within(outer: Split) -> tuple[HeldOut, ...]:
         inner = deal({speaker: labels[speaker] for speaker in outer.train}, {}, _INNER_FOLDS, seed, data.spk2group)
         held = {
             part: frozenset(speaker for speaker in inner if inner[speaker] == part)
             for part in sorted(set(inner.values()))
         }
         return tuple(
-            Poll(Split(f"{outer.name}-inner{part}", outer.train - out, out), out) for part, out in held.items()
+            HeldOut(Split(f"{outer.name}-inner{part}", outer.train - out, out), out) for part, out in held.items()
         )
 
     found = []
     for fold in ["test"] if one_test else folds:
         outer = without(fold)
         if 3 <= len(folds) <= _MOST_FOLDS_TO_PAIR and not one_test:
-            # Leaving out two folds serves both of their rotations.
-            inner = tuple(Poll(without(fold, other), members[other]) for other in folds if other != fold)
+            # Leaving out two folds serves for choosing the members of either.
+            inner = tuple(HeldOut(without(fold, other), members[other]) for other in folds if other != fold)
         else:
             inner = dealt_within(outer)
-        found.append(Rotation(f"fold-{quote(fold, safe='')}", Poll(outer, members[fold]), inner))
+        found.append(Fold(f"fold-{quote(fold, safe='')}", HeldOut(outer, members[fold]), inner))
     return found

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from isogloss.errors import InputError, some_of
 from isogloss.evaluation.folds import deal
-from isogloss.kaldi.data_dir import DataDir
+from isogloss.io.data_dir import DataDir
 
 
 def _shared_recordings(data: DataDir) -> dict[str, set[str]]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from isogloss.arrays import Array
 from isogloss.evaluation.metrics import CROSS_VALIDATED_VARIANCE, balanced_accuracy, speaker_interval
-from isogloss.files import read_tsv, to_tsv
+from isogloss.io.files import read_tsv, to_tsv
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from isogloss.arrays import Array, blocks
-from isogloss.audio import resample
 from isogloss.features.spectrum import Framing
+from isogloss.io.audio import resample
 
 _RATE, _ORDER, _WINDOW = 8000, 10, 240
 _LOWEST_FORMANT, _WIDEST_FORMANT = 150, 700  # in Hz; other poles only shape the spectrum's tilt

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from isogloss.arrays import Array, blocks
-from isogloss.audio import resample
 from isogloss.features.lpc import autocorrelated, predictors
 from isogloss.features.spectrum import Framing
+from isogloss.io.audio import resample
 
 LOWEST_HERTZ, HIGHEST_HERTZ = 50, 500
 _RATE = 8000

@@ -30,6 +30,7 @@ class Recording:
         self.framing = recipe_framing(rate)
         self.frames = self.framing.count(len(samples))
         self.spoken = np.ones(self.frames, bool) if spoken is None else spoken
+        self.places = np.arange(self.frames)  # of its frames, in the recording that it was cut from
         self._all_speech = all_speech
 
     @cached_property
@@ -96,4 +97,13 @@ class Recording:
     def cut(self, first: int, last: int) -> "Recording":
         """Frames `first` to `last` as a recording of their own, which owes the rest only its `spoken` frames."""
         frames = slice(first, last + 1)
-        return Recording(self.framing.samples_of(self.samples, frames), self.framing.rate, spoken=self.spoken[frames])
+        part = Recording(self.framing.samples_of(self.samples, frames), self.framing.rate, spoken=self.spoken[frames])
+        part.places = self.places[frames]
+        return part
+
+    def remade(self, samples: Array, rate: int) -> "Recording":
+        """The same speech at another rate or through another channel, which may be a little longer or shorter."""
+        other = Recording(samples, rate)
+        nearest = np.arange(other.frames) * self.frames // max(1, other.frames)
+        other.spoken, other.places = self.spoken[nearest], self.places[nearest]
+        return other

@@ -10,8 +10,8 @@ import numpy as np
 
 from isogloss.arrays import Array
 from isogloss.features.mfcc import dct_matrix, to_hertz, to_mel
-from isogloss.models.gmm import DiagonalGmm
-from isogloss.models.ubm_training import affordable_size, sample_frames, train_ladder
+from isogloss.gmm.diagonal import DiagonalGmm
+from isogloss.gmm.ubm_training import affordable_size, sample_frames, train_ladder
 from isogloss.parallel import ordered_map
 
 _WIDEST_LOG_WARP = 0.18
@@ -20,7 +20,7 @@ _CEPSTRA = 13
 _ROUNDS = 3
 
 
-def judged_frames(log_mel: Array) -> Array:
+def scored_frames(log_mel: Array) -> Array:
     """An even sample of an utterance's speech frames, which is enough to find its factor."""
     return log_mel[np.linspace(0, len(log_mel) - 1, min(len(log_mel), _JUDGED_FRAMES)).astype(int)]
 

@@ -1,4 +1,4 @@
-"""Turning fused scores into probabilities, with less confidence for short clips and unfamiliar words."""
+"""Turning fused scores into probabilities, with less confidence for short clips and other words."""
 
 from dataclasses import dataclass
 
@@ -7,14 +7,14 @@ import numpy as np
 from isogloss.arrays import Array
 
 
-def unfamiliarity(novelty: Array) -> Array:
+def mean_novelty(novelty: Array) -> Array:
     """How unlike the training speech each utterance is. `novelty` is systems by utterances, and may have no systems."""
     return np.log(novelty).sum(axis=0) / max(1, len(novelty))
 
 
 def conditions(seconds: Array, novelty: Array) -> Array:
-    """What is known besides the scores: how much speech there is, and how unfamiliar it is."""
-    return np.column_stack([np.log(seconds), unfamiliarity(novelty)])
+    """What is known besides the scores: how much speech there is, and how unlike the training speech."""
+    return np.column_stack([np.log(seconds), mean_novelty(novelty)])
 
 
 def _log_softmax(logits: Array) -> Array:

@@ -1,7 +1,7 @@
-"""Choosing the members of each kind of fusion from held-out votes."""
+"""Choosing the members of each kind of fusion from held-out scores."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -9,8 +9,8 @@ import numpy as np
 from isogloss.arrays import Array
 from isogloss.errors import InputError
 from isogloss.evaluation.metrics import accuracy_weights
-from isogloss.fusion.ballots import RULES, Fitness, cast, fused, score_scales
-from isogloss.fusion.calibration import unfamiliarity
+from isogloss.fusion.calibration import mean_novelty
+from isogloss.fusion.rules import RULES, Fitness, as_points, fused, score_scales
 
 FUSION, VOTE_ALL, AVERAGE_ALL, BEST_SINGLE, TRANSDUCTIVE = (
     "fusion",
@@ -46,31 +46,38 @@ class Fusion:
     weights: dict[str, float]
     scales: dict[str, float]
     history: list[dict[str, float]] = field(default_factory=list)
-    # The fusion that takes over for speech as like the training speech as a whole reading of its text is.
-    familiar: "Fusion | None" = None
-    familiar_below: float = 0.0
+    # The fusion to use in its place on the text that training heard, which shows in a low novelty.
+    same_text: "Fusion | None" = None
+    same_text_below: float = 0.0
 
     @classmethod
     def from_stored(cls, stored: dict[str, Any]) -> "Fusion":
-        return replace(cls(**stored), familiar=cls(**stored["familiar"]) if stored.get("familiar") else None)
+        parts = {name.replace("familiar", "same_text"): value for name, value in stored.items()}  # its name in format 1
+        parts["same_text"] = parts.get("same_text") and cls.from_stored(parts["same_text"])
+        return cls(**parts)
+
+    @classmethod
+    def fixed(cls, members: Sequence[str]) -> "Fusion":
+        """The mean of the scores as they are, which suits log-odds."""
+        return cls("score", dict.fromkeys(members, 1.0), dict.fromkeys(members, 1.0))
 
     @property
     def members(self) -> list[str]:
-        return sorted(self.weights | (self.familiar.weights if self.familiar else {}))
+        return sorted(self.weights | (self.same_text.weights if self.same_text else {}))
 
     def __call__(self, scores: Mapping[str, Array], novelty: Array) -> Array:
         """`novelty` is that of the members that report it, by utterances."""
-        if not self.familiar:
+        if not self.same_text:
             return self._summed(scores)
-        is_familiar = unfamiliarity(novelty)[:, None] < self.familiar_below
-        return np.where(is_familiar, self.familiar._summed(scores), self._summed(scores))
+        is_same_text = mean_novelty(novelty)[:, None] < self.same_text_below
+        return np.where(is_same_text, self.same_text._summed(scores), self._summed(scores))
 
     def _summed(self, scores: Mapping[str, Array]) -> Array:
         names = sorted(self.weights)
-        ballots = cast(
+        points = as_points(
             np.stack([scores[name] for name in names]), self.rule, np.array([self.scales[name] for name in names])
         )
-        return fused(ballots, np.array([self.weights[name] for name in names]))
+        return fused(points, np.array([self.weights[name] for name in names]))
 
 
 class Chooser:
@@ -89,7 +96,7 @@ class Chooser:
         from isogloss.fusion.genetic import evolve, published_size
 
         settings = self._settings
-        ballots = cast(
+        points = as_points(
             np.stack([self._scores[name] for name in names]),
             settings.rule,
             np.array([self._scales[name] for name in names]),
@@ -101,7 +108,7 @@ class Chooser:
         for run in range(max(1, settings.resamples)):
             # The Bayesian bootstrap: random weights, which unlike random counts never lose a class.
             shares = self._shares * (rng.exponential(size=owners.max() + 1)[owners] if settings.resamples else 1)
-            fitness = Fitness(ballots, self._truth, shares / shares.sum())
+            fitness = Fitness(points, self._truth, shares / shares.sum())
             outcomes.append(
                 evolve(
                     fitness,

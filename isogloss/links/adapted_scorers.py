@@ -11,11 +11,11 @@ from isogloss.backends.affine import transformed
 from isogloss.backends.kernels import Gram, check_kernel, pair_coefficients, pair_votes
 from isogloss.errors import InputError
 from isogloss.features.prosody import SEGMENT_FRAMES, tilts
+from isogloss.gmm.adaptation import AdaptedGmms, adapted_shifts, shortlists
 from isogloss.links.base import Frames, Link, Role, Training
 from isogloss.links.embeddings import Ubm
 from isogloss.links.fitting import fitting
 from isogloss.links.frame_scorers import FrameScorer, class_flags, every_class
-from isogloss.models.adaptation import AdaptedGmms, adapted_shifts, shortlists
 
 _MOST_CONTEXTS = 64
 
@@ -70,7 +70,7 @@ class Map(AdaptedScorer):
 
     @staticmethod
     def _contexts(codebook: Array, frames: Frames) -> Array:
-        """Each speech frame's."""
+        """The number of each speech frame's prosodic context."""
         if frames.pitch is None or len(codebook) == 2:
             return np.zeros(frames.speech.sum(), np.intp)
         nearest = np.square(tilts(frames.pitch)[:, None] / codebook[0] - codebook[1:]).sum(axis=2).argmin(axis=1)
@@ -87,7 +87,7 @@ class Map(AdaptedScorer):
             sums = np.zeros((len(codebook) - 1, len(present), ubm.size, 1 + ubm.dim))
 
             def by_context(frames: Frames, codebook: Array = codebook) -> list[tuple[int, Array]]:
-                contexts, voiced = cls._contexts(codebook, frames), frames.voiced
+                contexts, voiced = cls._contexts(codebook, frames), frames.speech_values
                 return [(each, ubm.moments(voiced[contexts == each], 1)[0]) for each in np.unique(contexts)]
 
             for label, parts in zip(labels, training.inputs.map(by_context), strict=True):
@@ -101,7 +101,7 @@ class Map(AdaptedScorer):
 
     @classmethod
     def apply_family(cls, links: Sequence[Self], value: Frames) -> list[Array]:
-        parts, scores = shortlists(links[0]._ubm.gmm, value.voiced, links[0].best), []
+        parts, scores = shortlists(links[0]._ubm.gmm, value.speech_values, links[0].best), []
         for link in links:
             contexts = cls._contexts(link.matrices[1], value)
             ratios = [link._gmms.log_likelihood_ratios(part, contexts[part.rows]) for part in parts]
@@ -131,7 +131,7 @@ class ClassSvm(AdaptedScorer):
         return ((ubm.means - ubm.centre + adapted_shifts(ubm, sums, self.relevance)) / np.sqrt(ubm.variances)).ravel()
 
     def _sums(self, frames: Frames) -> Array:
-        return self._ubm.gmm.moments(frames.voiced, 1)[0]
+        return self._ubm.gmm.moments(frames.speech_values, 1)[0]
 
     @classmethod
     def fit_family(cls, links: Sequence[Self], training: Training) -> None:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, ClassVar, Self
 
 from isogloss.arrays import Array
+from isogloss.backends.large import Batches
 
 
 class Role(IntEnum):
@@ -21,15 +22,20 @@ class Role(IntEnum):
     FRAME_SCORER = 7  # frames to class scores, in place of the last three
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Frames:
     values: Array  # frames by dimensions
     speech: Array  # one boolean a frame
     pitch: Array | None = None  # in Hz, or 0 where unvoiced; only from a front end with pitch=true
+    shifted: Array | None = None  # the values and pitch after each of the loop-back's shifts; only from `voice`
 
     @property
-    def voiced(self) -> Array:
+    def speech_values(self) -> Array:
         return self.values.compress(self.speech, axis=0)
+
+    def by_table(self) -> dict[str, Array]:
+        tables = {"feats": self.values, "vad": self.speech, "pitch": self.pitch, "shifted": self.shifted}
+        return {name: values for name, values in tables.items() if values is not None}
 
 
 @dataclass(frozen=True)
@@ -44,6 +50,8 @@ class Training:
     unlabelled: Array | None = None  # the vectors to be scored; given only to a transductive link
     speakers: Sequence[str] = ()  # each utterance's; given only to a frame scorer
     genders: Sequence[str] = ()  # likewise, and only if it is `gendered`
+    most_speakers: int = 100  # of each class, for the thesis's gender classifiers
+    everything: Batches | None = None  # all the vectors, if they are so many that `inputs` is only a sample
 
 
 @dataclass
@@ -55,12 +63,19 @@ class Link:
     transductive: ClassVar[bool] = False
     ignores_axes: ClassVar[bool] = False  # whether it sees only the lengths of vectors, and the angles between them
     follows: ClassVar[tuple[Role | None, ...]] = ()  # the roles that may stand before it, if not those of its role
+    implied_front_end: ClassVar[str] = ""  # what stands before it, if it starts a chain
+    table: ClassVar[str]  # for an embedding, the name of its scp file
+    is_wide: ClassVar[bool] = False  # for an embedding, whether its vectors are too large to store for every split
 
     name: str = field(init=False, default="", repr=False, compare=False)
 
     @property
     def kind(self) -> str:
         return self.name.partition("-")[0]
+
+    @property
+    def is_external(self) -> bool:
+        return not type(self).__module__.startswith("isogloss.")
 
     @property
     def gendered(self) -> bool:

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from isogloss.errors import InputError
-from isogloss.kaldi.options import boolean
+from isogloss.io.program import boolean
 from isogloss.links import (
     adapted_scorers,
     classifiers,
@@ -24,9 +24,11 @@ from isogloss.links import (
     front_ends,
     projections,
     stanford_front_ends,
+    voice,
     whisper,
 )
 from isogloss.links.base import Link, Role
+from isogloss.links.external import external_kind
 
 LINKS: dict[str, type[Link]] = {
     "fbank": front_ends.Filterbank,
@@ -37,6 +39,8 @@ LINKS: dict[str, type[Link]] = {
     "plp39": stanford_front_ends.PlpSet,
     "mfcc_plp": stanford_front_ends.MfccAndPlp,
     "whisper": whisper.Whisper,
+    "envelopes": voice.Envelopes,
+    "voice": voice.Voice,
     "vtln": frame_transforms.VocalTractNormalisation,
     "cepstra": frame_transforms.ToCepstra,
     "with_pauses": frame_transforms.WithPauses,
@@ -67,6 +71,7 @@ LINKS: dict[str, type[Link]] = {
     "svm": classifiers.Svm,
     "knn": classifiers.NearestNeighbours,
     "ridge": classifiers.Ridge,
+    "logistic": classifiers.Logistic,
     "iterative_lda": classifiers.IterativeLda,
     "iterative_qda": classifiers.IterativeQda,
     "map": adapted_scorers.Map,
@@ -74,6 +79,10 @@ LINKS: dict[str, type[Link]] = {
     "gmm": frame_scorers.GmmPerClass,
     "forward_gmm": frame_scorers.ForwardSelection,
     "frame_svm": frame_scorers.FrameSvm,
+    "networks": voice.FrameNetworks,
+    "codebook": voice.Codebook,
+    "pitch": voice.Pitch,
+    "loop": voice.LoopBack,
 }
 
 _FOLLOWS: dict[Role, tuple[Role | None, ...]] = {
@@ -113,16 +122,16 @@ def _setting(name: str, text: str, default: Any) -> Any:
 
 def parse_link(name: str) -> Link:
     kind, *words = name.split("-")
-    if kind not in LINKS or not re.fullmatch(r"[\w.=-]+", name, re.ASCII):
+    if not re.fullmatch(r"[\w.=-]+", name, re.ASCII) or not (known := LINKS.get(kind) or external_kind(kind)):
         raise InputError(f"it is not a link; the kinds are {', '.join(LINKS)}")
-    defaults = settings_of(LINKS[kind])
+    defaults = settings_of(known)
     given: dict[str, Any] = {}
     for place, word in enumerate(words):
         setting, text = word.split("=", 1) if "=" in word else (next(iter(list(defaults)[place:]), ""), word)
         if setting not in defaults or setting in given:
             raise InputError(f"'{word}' is not a further setting of {kind}, which has {', '.join(defaults) or 'none'}")
         given[setting] = _setting(setting, text, defaults[setting])
-    link = LINKS[kind](**given)
+    link = known(**given)
     link.name = name
     return link
 
@@ -144,6 +153,11 @@ class Node:
     def transductive(self) -> bool:
         return any(node.link.transductive for node in self.lineage)
 
+    @property
+    def front_end(self) -> front_ends.FrontEnd | None:
+        """A system on the user's own vectors has none."""
+        return link if isinstance(link := self.lineage[0].link, front_ends.FrontEnd) else None
+
     def ancestor(self, role: Role) -> "Node":
         return next(node for node in self.lineage if node.link.role == role)
 
@@ -157,7 +171,7 @@ class Node:
 
     @property
     def reports_novelty(self) -> bool:
-        """Whether stage 3 takes statistics for it, which tell how unusual an utterance is."""
+        """Whether it takes statistics under a UBM, which tell how unusual an utterance is."""
         return self.has(Role.UBM) and self.has(Role.EMBEDDING)
 
     def descendants(self) -> Iterator["Node"]:
@@ -177,6 +191,7 @@ class Tree:
     def add(self, chain: str) -> Node:
         if chain not in self.nodes:
             prefix, _, name = chain.rpartition("/")
+            prefix = prefix or LINKS.get(name.partition("-")[0], Link).implied_front_end
             parent = self.add(prefix) if prefix else None
             try:
                 link, previous = parse_link(name), parent.link if parent else None
@@ -193,6 +208,10 @@ class Tree:
 
     def with_role(self, role: Role) -> list[Node]:
         return [node for node in self.nodes.values() if node.link.role == role]
+
+    def first_frame_scorers(self) -> list[Node]:
+        """Those that do not follow another."""
+        return [node for node in self.with_role(Role.FRAME_SCORER) if node.lineage[-2].link.role != Role.FRAME_SCORER]
 
 
 def families(nodes: Iterable[Node]) -> list[list[Node]]:
@@ -215,10 +234,10 @@ def apply_families(groups: Iterable[list[Node]], value: Any) -> dict[Node, Any]:
     return {node: output for family in groups for node, output in zip(family, apply_family(family, value), strict=True)}
 
 
-def open_front_ends(nodes: Iterable[Node], root: Path) -> list[list[Node]]:
-    """Their families, ready to apply. `root` is the experiment or the model."""
+def open_front_ends(nodes: Iterable[Node], encoders: Path) -> list[list[Node]]:
+    """Their families, ready to apply."""
     groups = families(nodes)
     for family in groups:
         links: list[Any] = [node.link for node in family]
-        links[0].open_family(links, root)
+        links[0].open_family(links, encoders)
     return groups

@@ -14,8 +14,8 @@ from isogloss.backends.kernels import Gram, check_kernel
 from isogloss.backends.large import IterativeRidge, total_variance
 from isogloss.errors import InputError
 from isogloss.evaluation.metrics import accuracy_weights
-from isogloss.files import read_json, to_json, write_text
-from isogloss.kaldi.model_files import read_matrix, write_matrix
+from isogloss.io.files import read_json, to_json, write_text
+from isogloss.io.matrices import read_matrix, write_matrix
 from isogloss.links.base import Link, Role, Training
 from isogloss.links.fitting import MatrixLink, all_classes, fitting, priors, require_spread, shrinkage_from
 
@@ -29,9 +29,12 @@ class LinearClassifier(MatrixLink):
     def _estimator(self, training: Training) -> Any:
         raise NotImplementedError
 
+    def _fitted(self, training: Training) -> Any:
+        return self._estimator(training).fit(training.inputs, training.labels)
+
     def _rows(self, training: Training) -> Array:
         """The weights and the intercept of each class that training has."""
-        fitted = self._estimator(training).fit(training.inputs, training.labels)
+        fitted = self._fitted(training)
         rows = np.column_stack([np.atleast_2d(fitted.coef_), fitted.intercept_])
         return np.vstack([-rows, rows]) / 2 if len(rows) == 1 else rows
 
@@ -98,7 +101,7 @@ class Ridge(LinearClassifier):
         members = (np.flatnonzero(classes == number) for number in range(classes.max() + 1))
         out = np.concatenate([own[len(own) - len(own) // 5 :] for own in members])
         kept = np.setdiff1d(np.arange(len(vectors)), out)
-        rows = self._rows(replace(training, inputs=vectors[kept], labels=classes[kept]))
+        rows = self._rows(replace(training, inputs=vectors[kept], labels=classes[kept], everything=None))
         return transformed(vectors[out], rows), classes[out]
 
     def _adjusted(self, rows: Array, training: Training) -> Array:
@@ -115,6 +118,11 @@ class Ridge(LinearClassifier):
                 scales = scales.clip(scales.mean() / 2)  # a few vectors can agree by chance
         return rows / scales[:, None].clip(1e-12)
 
+    def _fitted(self, training: Training) -> Any:
+        if training.everything:
+            return IterativeRidge(self._penalty(training), training.balanced).fit_batches(training.everything)
+        return super()._fitted(training)
+
     def _estimator(self, training: Training) -> Any:
         alpha = self._penalty(training)
         if min(training.inputs.shape) > MOST_FOR_GRAM:
@@ -122,6 +130,18 @@ class Ridge(LinearClassifier):
         from sklearn.linear_model import RidgeClassifier
 
         return RidgeClassifier(alpha, class_weight="balanced" if training.balanced else None)
+
+
+@dataclass
+class Logistic(LinearClassifier):
+    """Logistic regression. A lower `cost` keeps the weights smaller."""
+
+    cost: float = 1.0
+
+    def _estimator(self, training: Training) -> Any:
+        from sklearn.linear_model import LogisticRegression
+
+        return LogisticRegression(C=self.cost, class_weight="balanced" if training.balanced else None, max_iter=500)
 
 
 class RefittedClassifier(Link):

@@ -3,20 +3,20 @@
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import ClassVar, Self
+from typing import Self
 
 import numpy as np
 
 from isogloss.arrays import Array
 from isogloss.errors import InputError
-from isogloss.kaldi.model_files import read_extractor, read_gmm, write_extractor, write_gmm
+from isogloss.gmm.diagonal import DiagonalGmm
+from isogloss.gmm.ivector_training import STARTS, train_extractor
+from isogloss.gmm.model_files import read_extractor, read_gmm, write_extractor, write_gmm
+from isogloss.gmm.statistics import Statistics
+from isogloss.gmm.supervector import supervectors
+from isogloss.gmm.ubm_training import SAMPLED_FRAMES, affordable_size, sample_frames, train_ladder
 from isogloss.links.base import Frames, Link, Role, Training
 from isogloss.links.front_ends import FrontEnd
-from isogloss.models.gmm import DiagonalGmm
-from isogloss.models.ivector_training import STARTS, train_extractor
-from isogloss.models.statistics import Statistics
-from isogloss.models.supervector import supervectors
-from isogloss.models.ubm_training import SAMPLED_FRAMES, affordable_size, sample_frames, train_ladder
 
 _CENTROID_UTTERANCES = 200
 
@@ -46,7 +46,9 @@ class Ubm(Link):
 
     @classmethod
     def fit_family(cls, links: Sequence[Self], training: Training) -> None:
-        frames = sample_frames((utterance.voiced for utterance in training.inputs), SAMPLED_FRAMES, training.seed)
+        frames = sample_frames(
+            (utterance.speech_values for utterance in training.inputs), SAMPLED_FRAMES, training.seed
+        )
         sizes = [affordable_size(link.gaussians, len(frames)) for link in links]
         ladder = {
             gmm.size: gmm for gmm in train_ladder(frames, sizes, links[0].iterations, links[0].stepwise, training.seed)
@@ -55,7 +57,7 @@ class Ubm(Link):
             link.gmm = ladder[size]
 
     def apply(self, value: Iterable[Frames]) -> Statistics:
-        return Statistics.collect(self.gmm, (utterance.voiced for utterance in value))
+        return Statistics.collect(self.gmm, (utterance.speech_values for utterance in value))
 
     def save(self, directory: Path) -> None:
         write_gmm(directory / self.files[0], self.gmm)
@@ -92,7 +94,6 @@ class Centroids(Ubm):
 
 class Embedding(Link):
     role = Role.EMBEDDING
-    table: ClassVar[str]  # the name of its scp file
 
     @classmethod
     def worth_keeping(cls, links: Sequence[Self]) -> Sequence[Self]:
@@ -156,6 +157,7 @@ class Supervector(Embedding):
     """
 
     table = "supervector"
+    is_wide = True
     relevance: float = 16.0
     weight_power: float = 0.5
     pooled: bool = False
@@ -172,7 +174,7 @@ class Pooling(Embedding):
     follows = (Role.FRONT_END, Role.FRAME_TRANSFORM)
 
     def apply(self, value: Sequence[Frames]) -> Array:
-        return np.array([np.append(each.voiced.mean(axis=0), each.voiced.std(axis=0)) for each in value])
+        return np.array([np.append(each.speech_values.mean(axis=0), each.speech_values.std(axis=0)) for each in value])
 
 
 @dataclass

@@ -15,7 +15,7 @@ import numpy as np
 from isogloss.arrays import Array
 from isogloss.backends.affine import transformed
 from isogloss.errors import InputError
-from isogloss.kaldi.model_files import read_matrix, write_matrix
+from isogloss.io.matrices import read_matrix, write_matrix
 from isogloss.links.base import Link, Training
 
 

@@ -9,18 +9,18 @@ from typing import Any, Self
 import numpy as np
 
 from isogloss.arrays import Array, blocks
+from isogloss.backends.forward_selection import select_features
 from isogloss.backends.kernels import pair_coefficients, pair_votes
 from isogloss.devices import CPU
 from isogloss.errors import InputError
 from isogloss.evaluation.folds import deal
-from isogloss.kaldi.model_files import read_matrix, write_matrix
+from isogloss.gmm.class_gmms import ClassGmms, Gmm
+from isogloss.gmm.diagonal import LOWEST_EXPONENT
+from isogloss.gmm.full import FullGmm
+from isogloss.gmm.ubm_training import affordable_size, quiet_training, sample_frames, train_ladder
+from isogloss.io.matrices import read_matrix, write_matrix
 from isogloss.links.base import Frames, Link, Role, Training
 from isogloss.links.fitting import all_classes, fitting
-from isogloss.models.class_gmms import ClassGmms, Gmm
-from isogloss.models.forward_selection import select_features
-from isogloss.models.full_gmm import FullGmm
-from isogloss.models.gmm import LOWEST_EXPONENT
-from isogloss.models.ubm_training import affordable_size, quiet_training, sample_frames, train_ladder
 
 CLASS_ITERATIONS = 5
 _CLASS_FRAMES, _FULL_COVARIANCE_FRAMES = 100_000, 30_000
@@ -68,7 +68,9 @@ def every_class(scores: Array, flags: Array) -> Array:
 
 
 def _sample(training: Training, wanted: Array, limit: int) -> Array:
-    return sample_frames(training.inputs.subset(np.flatnonzero(wanted)).map(attrgetter("voiced")), limit, training.seed)
+    return sample_frames(
+        training.inputs.subset(np.flatnonzero(wanted)).map(attrgetter("speech_values")), limit, training.seed
+    )
 
 
 def _trained(frames: Array, sizes: Sequence[int], full: bool, seed: int) -> list[Gmm]:
@@ -142,7 +144,7 @@ class GmmPerClass(MixtureScorer):
         ]
 
     def apply(self, value: Frames) -> Array:
-        parts = zip(self._gmms, self._streams(value.voiced), strict=True)
+        parts = zip(self._gmms, self._streams(value.speech_values), strict=True)
         sets = np.sum([gmms.mean_log_likelihoods(frames) for gmms, frames in parts], axis=0).reshape(
             1 + self.genders, -1
         )
@@ -168,7 +170,7 @@ class ForwardSelection(MixtureScorer):
         centre, scale = np.vstack(by_class).mean(axis=0), np.vstack(by_class).std(axis=0).clip(1e-6)
         judged = np.sort(rng.permutation(np.flatnonzero(held))[:_TRIAL_UTTERANCES])
         trials = training.inputs.subset(judged).map(
-            lambda frames: frames.voiced[np.linspace(0, frames.speech.sum() - 1, _TRIAL_FRAMES).astype(int)]
+            lambda frames: frames.speech_values[np.linspace(0, frames.speech.sum() - 1, _TRIAL_FRAMES).astype(int)]
         )
         chosen = select_features(
             [(frames - centre) / scale for frames in by_class],
@@ -185,7 +187,7 @@ class ForwardSelection(MixtureScorer):
         self._gmms, self._chosen = ClassGmms.from_matrix(self.matrices[0], False), self.matrices[2][0].astype(int)
 
     def apply(self, value: Frames) -> Array:
-        return every_class(self._gmms.mean_log_likelihoods(value.voiced[:, self._chosen]), self.matrices[1])
+        return every_class(self._gmms.mean_log_likelihoods(value.speech_values[:, self._chosen]), self.matrices[1])
 
 
 @dataclass
@@ -201,7 +203,8 @@ class FrameSvm(FrameScorer):
 
         rng = np.random.default_rng(training.seed)
         drawn = [
-            rng.choice(each.voiced, min(self.frames, each.speech.sum()), replace=False) for each in training.inputs
+            rng.choice(each.speech_values, min(self.frames, each.speech.sum()), replace=False)
+            for each in training.inputs
         ]
         kept = np.sort(rng.permutation(sum(map(len, drawn)))[:_MOST_SVM_FRAMES])
         frames, labels = np.vstack(drawn)[kept], np.repeat(np.asarray(training.labels), list(map(len, drawn)))[kept]
@@ -223,7 +226,7 @@ class FrameSvm(FrameScorer):
 
     def apply(self, value: Frames) -> Array:
         _, coefficients, (centre, scale), flags = self.matrices
-        frames, classes = (value.voiced - centre) / scale, int(flags.sum())
+        frames, classes = (value.speech_values - centre) / scale, int(flags.sum())
         expanded = np.column_stack([frames, np.vecdot(frames, frames), np.ones(len(frames), np.float32)])
         decisions = [
             CPU.exponentials(expanded[block] @ self._exponents, LOWEST_EXPONENT) @ self._weights + coefficients[:, -1]

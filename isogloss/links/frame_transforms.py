@@ -11,12 +11,12 @@ from isogloss.errors import InputError
 from isogloss.features.context import shifted_deltas, trajectories, with_deltas
 from isogloss.features.mfcc import dct_matrix, mel_edges
 from isogloss.features.normalise import normalised
-from isogloss.features.vtln import Warps, judged_frames
-from isogloss.kaldi.model_files import read_gmm, write_gmm
+from isogloss.features.vtln import Warps, scored_frames
+from isogloss.gmm.model_files import read_gmm, write_gmm
+from isogloss.gmm.ubm_training import sample_frames
 from isogloss.links.base import Frames, Link, Role, Training
 from isogloss.links.fitting import MatrixLink
 from isogloss.links.front_ends import LOWEST_HERTZ, Filterbank, warp_features
-from isogloss.models.ubm_training import sample_frames
 
 _WARP_MODEL_UTTERANCES = 400
 _PCA_UTTERANCES, _PCA_FRAMES = 200, 50_000
@@ -40,14 +40,14 @@ class VocalTractNormalisation(FrameTransform):
         self._warps = Warps(mel_edges(previous.filters, LOWEST_HERTZ, previous.top)[1:-1], self.warps)
 
     def fit(self, training: Training) -> None:
-        utterances = [judged_frames(frames.voiced) for frames in training.inputs.spread(_WARP_MODEL_UTTERANCES)]
+        utterances = [scored_frames(frames.speech_values) for frames in training.inputs.spread(_WARP_MODEL_UTTERANCES)]
         self._gmm = self._warps.train(utterances, self.gaussians, training.seed)
 
     def choose(self, value: Frames) -> int:
-        return self._warps.likeliest(self._gmm, judged_frames(value.voiced))
+        return self._warps.likeliest(self._gmm, scored_frames(value.speech_values))
 
     def apply(self, value: Frames, choice: int | None = None) -> Frames:
-        """Choosing is nearly all the work, so a recipe does it once for each piece, and gives the `choice` here."""
+        """Choosing is nearly all the work, so a recipe does it once for each utterance, and gives the `choice` here."""
         return Frames(
             value.values @ self._warps.matrices[self.choose(value) if choice is None else choice], value.speech
         )
@@ -90,7 +90,7 @@ class MeanNormalisation(FrameTransform):
     """Subtracts the mean of the utterance's speech frames."""
 
     def apply(self, value: Frames) -> Frames:
-        return Frames(normalised(value.values, value.voiced, variance=False), value.speech)
+        return Frames(normalised(value.values, value.speech_values, variance=False), value.speech)
 
 
 @dataclass
@@ -98,7 +98,7 @@ class MeanVarianceNormalisation(FrameTransform):
     """Gives the utterance's speech frames mean 0 and variance 1."""
 
     def apply(self, value: Frames) -> Frames:
-        return Frames(normalised(value.values, value.voiced, variance=True), value.speech)
+        return Frames(normalised(value.values, value.speech_values, variance=True), value.speech)
 
 
 @dataclass
@@ -158,7 +158,7 @@ class PrincipalComponents(MatrixLink, FrameTransform):
     dim: int = 256
 
     def _learn(self, training: Training) -> Array:
-        utterances = (frames.voiced for frames in training.inputs.spread(_PCA_UTTERANCES))
+        utterances = (frames.speech_values for frames in training.inputs.spread(_PCA_UTTERANCES))
         frames = sample_frames(utterances, _PCA_FRAMES, training.seed)
         centre, deviations = frames.mean(axis=0, dtype=np.float64), frames.std(axis=0).clip(1e-6)
         frames -= centre

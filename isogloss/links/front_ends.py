@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
@@ -14,6 +14,8 @@ from isogloss.features.mfcc import dct_matrix, mel_bank
 from isogloss.features.normalise import warped
 from isogloss.features.prosody import contour
 from isogloss.features.recording import SHIFT_SECONDS, Recording, recipe_framing
+from isogloss.io.audio import HIGHEST_RATE
+from isogloss.io.files import copy_file, read_json
 from isogloss.links.base import Frames, Link, Role
 
 LOWEST_HERTZ = 60
@@ -34,6 +36,8 @@ class BeyondBandwidthError(InputError):
 class FrontEnd(Link):
     role = Role.FRONT_END
     compressed: ClassVar[bool] = False  # whether its frames are stored at a byte a value
+    takes_copies: ClassVar[bool] = True  # whether its systems also train on varied copies, if there are any
+    highest_rate: ClassVar[int] = HIGHEST_RATE  # above which it hears no more
     vad: str = field(default="sohn", kw_only=True)  # or energy, which is Kaldi's rule
     pitch: bool = field(default=False, kw_only=True)  # also track pitch, for prosodic contexts
 
@@ -47,7 +51,7 @@ class FrontEnd(Link):
 
     @property
     def pretrained(self) -> str:
-        """The folder, in an experiment or a model, of what it needs and does not learn."""
+        """The name of its pretrained encoder, if it has one. That is also its folder under `encoders/`."""
         return ""
 
     def attach(self, previous: Link | None, rate: int) -> None:
@@ -61,8 +65,18 @@ class FrontEnd(Link):
         mel_bank(recipe_framing(rate), self.filters, LOWEST_HERTZ, self.top)
 
     @classmethod
-    def open_family(cls, links: Sequence[Self], root: Path) -> None:
-        """Reads `pretrained` from under `root`."""
+    def fetch_encoder(cls, links: Sequence[Self], own_folder: str, encoders: Path) -> None:
+        """Stores what the links need of their encoder, from its makers or from the user's folder."""
+
+    @classmethod
+    def open_family(cls, links: Sequence[Self], encoders: Path) -> None:
+        """Reads what `fetch_encoder` stored."""
+
+    def copy_encoder(self, encoders: Path, target: Path) -> Any:
+        """Returns its `config.json`, which says where it came from."""
+        for path in sorted((encoders / self.pretrained).glob("[!.]*")):
+            copy_file(path, target / self.pretrained / path.name)
+        return read_json(encoders / self.pretrained / "config.json")
 
     @classmethod
     def apply_family(cls, links: Sequence[Self], value: Recording) -> list[Frames]:

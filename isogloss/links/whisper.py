@@ -7,12 +7,12 @@ from typing import Any, Self
 
 import numpy as np
 
+from isogloss.encoders.whisper.weights import DEPTHS, OWN, store_encoder
 from isogloss.errors import InputError
 from isogloss.extras import require_extra
 from isogloss.features.recording import Recording
 from isogloss.links.base import Frames, Link
 from isogloss.links.front_ends import FrontEnd, usual_top
-from isogloss.whisper.weights import DEPTHS, OWN, encoder_folder
 
 
 @dataclass
@@ -29,7 +29,7 @@ class Whisper(FrontEnd):
 
     @property
     def pretrained(self) -> str:
-        return encoder_folder(self.size)
+        return f"whisper-{self.size}"
 
     def attach(self, previous: Link | None, rate: int) -> None:
         if self.size not in DEPTHS:
@@ -46,10 +46,16 @@ class Whisper(FrontEnd):
         return self.size, self.stride
 
     @classmethod
-    def open_family(cls, links: Sequence[Self], root: Path) -> None:
-        from isogloss.whisper.encoder import Encoder
+    def fetch_encoder(cls, links: Sequence[Self], own_folder: str, encoders: Path) -> None:
+        if links[0].size == OWN and not own_folder:
+            raise InputError(f"whisper-{OWN} stands for your own weights: name their folder with --whisper-folder")
+        store_encoder(links[0].size, own_folder, max(link.layer for link in links), encoders / links[0].pretrained)
 
-        encoder = Encoder(root / links[0].pretrained, [link.layer for link in links])
+    @classmethod
+    def open_family(cls, links: Sequence[Self], encoders: Path) -> None:
+        from isogloss.encoders.whisper.encoder import Encoder
+
+        encoder = Encoder(encoders / links[0].pretrained, [link.layer for link in links])
         for link in links:
             link.encoder = encoder
 

@@ -1,61 +1,40 @@
-"""A gender experiment's summary, report and model card."""
+"""What a report adds on the thesis's gender classifiers."""
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from isogloss.arrays import Array
-from isogloss.evaluation.results import Result, read_results
-from isogloss.experiment.layout import Layout
-from isogloss.files import read_text, read_tsv
-from isogloss.fusion.selection import FUSION
-from isogloss.gender.pitch_context import PitchInContext
-from isogloss.gender.settings import GenderExperiment
-from isogloss.gender.tables import thesis_frames
-from isogloss.gender.voice import CLASSES
-from isogloss.kaldi.text_tables import read_pairs
-from isogloss.report.headline import results_table, with_findings
-from isogloss.report.html_page import Section, write_page
+from isogloss.evaluation.results import Result
+from isogloss.io.files import read_text, read_tsv
+from isogloss.links.chain import Node
+from isogloss.links.voice import Pitch, with_pitch
+from isogloss.report.experiment import Experiment
+from isogloss.report.html_page import Section
 from isogloss.report.tables import Table
+from isogloss.stages.frame_source import FrameSource
 
-CAUTION = "The label is a guess at male or female from an adult's voice. It is not a person's identity."
-_NAMES = dict(zip(CLASSES, ("female", "male"), strict=True))
 _HERTZ = np.arange(50, 401, 5)
 _SHOWN = 4
 
 
-def _headline(layout: Layout, results: Sequence[Result]) -> list[str]:
-    (own, *others) = [result for result in results if result.system == FUSION]
-    lines = [f"Balanced accuracy on new speakers: {own.figure}."]
-    lines += [f"On {result.protocol}: {result.figure}." for result in others]
-    if skipped := sum(result.skipped for result in (own, *others)):
-        lines.append(f"{skipped} utterance(s) were skipped as unreadable, too short or without voiced speech.")
-    return [*with_findings(layout, lines), CAUTION]
-
-
-def _over_k(results: Sequence[Result]) -> Table:
+def over_k(results: Sequence[Result]) -> Table:
     """A row for each classifier and corpus, and a column for each codebook size."""
     curves: dict[str, dict[int, float]] = defaultdict(dict)
     for result in results:
-        if match := re.fullmatch(r"codebook-(\d+)/?(.*)", result.system):
+        if match := re.fullmatch(r"codebook-(\d+)(?:/(.*))?", result.system):
             curves[f"{result.protocol}: {match[2] or 'codebook'}"][int(match[1])] = result.balanced_accuracy
     sizes = sorted({size for curve in curves.values() for size in curve})
-    return Table(
-        ["centroids", *map(str, sizes)],
-        [[name, *(curve[size] for size in sizes)] for name, curve in sorted(curves.items())],
-    )
+    rows = [
+        [name, *(curve[size] for size in sizes)] for name, curve in sorted(curves.items()) if len(curve) == len(sizes)
+    ]
+    return Table(["centroids", *map(str, sizes)], rows)
 
 
-def gender_summary(layout: Layout, results: Sequence[Result]) -> list[str]:
-    default = [result for result in results if not result.system.startswith("codebook")]
-    parts, thesis = ["\n".join(_headline(layout, results)), results_table(default).plain()], _over_k(results)
-    return parts + [f"The thesis's classifiers, balanced accuracy in per cent:\n{thesis.plain()}"] * bool(thesis.rows)
-
-
-def _stored(path: Path) -> Table:
+def stored_table(path: Path) -> Table:
     rows = [
         [float(cell) if name.endswith("%") and cell else cell for name, cell in row.items()] for row in read_tsv(path)
     ]
@@ -68,91 +47,48 @@ def _densities(curves: dict[str, Array]) -> Table:
     )
 
 
-def _pitch_sections(experiment: GenderExperiment) -> Iterator[tuple[str, str, Table]]:
-    corpus = experiment.training
-    frames_of = thesis_frames(corpus.features)
-    counts: dict[str, Array] = defaultdict(lambda: np.zeros(len(_HERTZ)))
-    for key in read_pairs(corpus.features / "feats.scp"):
-        counts[corpus.data.utt2spk[key]] += np.histogram(frames_of(key)[:, -1], np.append(_HERTZ, 405) - 2.5)[0]
-    genders = corpus.data.spk2lang()
-    speakers = {name: [speaker for speaker in counts if genders[speaker] == gender] for gender, name in _NAMES.items()}
+def _pitch_tables(experiment: Experiment, system: Node) -> Iterator[tuple[str, str, Table]]:
+    """From the first fold's training speakers."""
+    (models, _, _), train = experiment.full.parts[0], experiment.full.training
+    counts: dict[tuple[str, str], Array] = defaultdict(lambda: np.zeros(len(_HERTZ)))
+    owners = zip(train.column("utt2lang"), train.column("utt2spk"), strict=True)
+    for owner, frames in zip(owners, FrameSource(train, models, system).map(with_pitch), strict=True):
+        counts[owner] += np.histogram(frames[:, -1], np.append(_HERTZ, 405) - 2.5)[0]
+    speakers = {label: [owner for owner in counts if owner[0] == label] for label in experiment.classes}
 
-    def density(own: list[str]) -> Array:
-        total = np.sum([counts[speaker] for speaker in own], axis=0)
+    def density(own: list[tuple[str, str]]) -> Array:
+        total = np.sum([counts[owner] for owner in own], axis=0)
         return total / max(1, 5 * total.sum())
 
-    yield (
-        "by gender",
-        "The training corpus's voiced frames.",
-        _densities({name: density(own) for name, own in speakers.items()}),
-    )
-    curves = {f"{name} {speaker}": density([speaker]) for name, own in speakers.items() for speaker in own[:_SHOWN]}
-    yield "by speaker", "The first few speakers of each gender.", _densities(curves)
-    if models := experiment.settings.pitch_models():
-        shown = min(models, key=lambda name: not name.startswith("codebook-16/"))
-        model = PitchInContext.load(experiment.splits[0].path / shown)
-        curves = {
-            f"{name}, centroid {centroid + 1}": np.exp(
-                model.log_densities(gender, np.full(len(_HERTZ), centroid), _HERTZ)
-            )
-            for gender, name in enumerate(_NAMES.values())
-            for centroid in range(min(_SHOWN, model.mixtures.shape[1]))
-        }
-        yield "by context", f"The first few GMMs of {shown}, in the first split.", _densities(curves)
+    curves = {label: density(own) for label, own in speakers.items()}
+    yield f"by {experiment.label}", "The voiced frames of the first fold's training speakers.", _densities(curves)
+    curves = {" ".join(owner): density([owner]) for own in speakers.values() for owner in own[:_SHOWN]}
+    yield "by speaker", "The first few speakers of each class.", _densities(curves)
+    models.load(system.lineage)
+    assert isinstance(system.link, Pitch)
+    model = system.link.model
+    curves = {
+        f"{name}, centroid {centroid + 1}": np.exp(model.log_densities(label, np.full(len(_HERTZ), centroid), _HERTZ))
+        for label, name in enumerate(experiment.classes)
+        for centroid in range(min(_SHOWN, model.mixtures.shape[1]))
+    }
+    yield "by context", f"The first few GMMs of {system.name}, in the first split.", _densities(curves)
 
 
-def _sections(experiment: GenderExperiment, results: Sequence[Result]) -> Iterator[Section]:
+def thesis_sections(experiment: Experiment) -> Iterator[Section]:
     from isogloss.report import plots  # matplotlib, which --help should not wait for
 
-    fusion = experiment.layout.fusion
-    note = "Pooled over the splits. The row fusion is the default classifier, and the others are the thesis's."
-    yield Section("results", "Results", note, results_table(results))
-    yield Section("by-gender", "Accuracy for each gender", "Recall in per cent.", _stored(fusion / "by-gender.tsv"))
-    if (table := _over_k(results)).rows:
-        for corpus in experiment.corpora:
-            own = Table(table.header, [row for row in table.rows if str(row[0]).startswith(f"{corpus.protocol}: ")])
-            picture = plots.curves(own, "balanced accuracy, %", evenly=True)
-            yield Section(
-                f"over-k-{corpus.tag}",
-                f"Accuracy over codebook size: {corpus.protocol}",
-                "The thesis's three classifiers.",
-                own,
-                picture,
-            )
+    table = over_k(experiment.results)
+    for number, protocol in enumerate(dict.fromkeys(str(row[0]).rpartition(": ")[0] for row in table.rows)):
+        own = Table(table.header, [row for row in table.rows if str(row[0]).startswith(f"{protocol}: ")])
+        picture = plots.curves(own, "balanced accuracy, %", evenly=True)
+        name, title = f"over-k-{f'test{number}' if number else 'train'}", f"Accuracy over codebook size: {protocol}"
+        yield Section(name, title, "The thesis's three classifiers.", own, picture)
+    if any(node.link.kind == "loop" for node in experiment.systems):
         note = "The share of each gender's utterances settled after this shift. 2 includes those never settled."
-        yield Section("shifts", "Shifts used", note, _stored(fusion / "shifts.tsv"))
-    for kind, note, table in _pitch_sections(experiment):
-        yield Section(
-            f"pitch-{kind.replace(' ', '-')}",
-            f"Pitch density {kind}",
-            note,
-            table,
-            plots.curves(table, "density", evenly=False),
-        )
-
-
-def write_report(experiment: GenderExperiment) -> None:
-    results = read_results(experiment.layout.fold_results)
-    write_page(
-        experiment.layout,
-        "Gender identification",
-        _headline(experiment.layout, results),
-        list(_sections(experiment, results)),
-    )
-
-
-def gender_card(experiment: GenderExperiment, results: Sequence[Result]) -> str:
-    data = experiment.training.data
-    speakers = Counter(data.spk2lang().values())
-    parts = [
-        "# Gender model",
-        *with_findings(experiment.layout, []),
-        f"{CAUTION} Children's voices are outside what it knows.",
-        "Use it with `isogloss classify THIS_FOLDER FILE...`. It answers `f` or `m`, with the same prior for each.",
-        f"Trained on {len(data.utt2spk)} utterances of {speakers['f']} women and {speakers['m']} men, with "
-        f"{experiment.settings.copies} varied copies of each. The corpus's own licence may bind this model too.",
-        "The first row is for the same method trained without the speakers tested. "
-        "Any others are this model on other corpora.",
-        results_table(results).markdown(),
-    ]
-    return "\n\n".join(parts) + "\n"
+        yield Section("shifts", "Shifts used", note, stored_table(experiment.fusion / "shifts.tsv"))
+    if with_gmms := [node for node in experiment.systems if isinstance(node.link, Pitch)]:
+        shown = min(with_gmms, key=lambda node: not node.name.startswith("codebook-16/"))
+        for kind, note, table in _pitch_tables(experiment, shown):
+            picture = plots.curves(table, "density", evenly=False)
+            yield Section(f"pitch-{kind.replace(' ', '-')}", f"Pitch density {kind}", note, table, picture)

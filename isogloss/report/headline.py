@@ -8,20 +8,20 @@ from pathlib import Path
 from isogloss.corpora.sheet import read_sheet
 from isogloss.errors import some_of
 from isogloss.evaluation.protocols import FULL, NON_SPEECH, OTHER_WORDS, PROTOCOLS, SAME_WORDS
-from isogloss.evaluation.results import Result, read_results
-from isogloss.experiment.layout import Layout
-from isogloss.experiment.votes import Experiment
-from isogloss.files import read_json
+from isogloss.evaluation.results import Result
 from isogloss.fusion.selection import FUSION
-from isogloss.kaldi.data_dir import DataDir
+from isogloss.io.data_dir import DataDir
+from isogloss.io.files import read_json
+from isogloss.report.experiment import FINAL_MODEL, Experiment
 from isogloss.report.tables import Table
+from isogloss.stages.preparation import FINDINGS
 
 LABELLED_ROWS = "Rows ending in -tuned-on-test or -transductive have seen the test speakers, so they are not estimates."
+_CAUTION = (
+    "The label is a guess at male or female from an adult's voice. It is not a person's identity, and children's "
+    "voices are outside what it knows."
+)
 _WELL_ABOVE_CHANCE = 3.0  # points by which the interval must clear it
-
-
-def fusion_by_protocol(results: Sequence[Result]) -> dict[str, Result]:
-    return {result.protocol: result for result in results if result.system == FUSION}
 
 
 def texts_are_shared(data: DataDir) -> bool:
@@ -35,43 +35,31 @@ def texts_are_shared(data: DataDir) -> bool:
     )
 
 
-def with_findings(layout: Layout, lines: Sequence[str]) -> list[str]:
-    """Stage 0's warnings come before any figure."""
-    findings = read_json(layout.findings_file)
-    return [*findings["warnings"], *lines, *findings["notes"]]
-
-
-def all_results(layout: Layout, tests: int) -> list[Result]:
-    """The cross-validated rows, then those of the first `tests` test corpora."""
-    sources = [layout.fold_results, *(test.results for test in layout.tests(tests))]
-    return [result for source in sources for result in read_results(source)]
-
-
-def _test_line(result: Result, test: Layout, classes: Sequence[str]) -> str:
-    labels = Counter(DataDir.read(test.corpus).utt2lang.values())
+def _test_line(result: Result, test: Path, experiment: Experiment) -> str:
+    classes, labels = experiment.classes, Counter(DataDir.read(test / "corpus").utt2lang.values())
     line = f"On {result.protocol}: {result.figure}, over {len(labels.keys() & set(classes))} of the model's classes."
     if others := {label: count for label, count in sorted(labels.items()) if label not in classes}:
-        line += f" Its {sum(others.values())} utterance(s) of other accents were not tested: {some_of(others)}."
+        line += f" Its {sum(others.values())} utterance(s) of other classes were not tested: {some_of(others)}."
     unusable = result.skipped - sum(others.values())
     return line + f" {unusable} were unreadable, or had no speech." * bool(unusable)
 
 
-def headline(results: Sequence[Result], experiment: Experiment) -> list[str]:
+def headline(experiment: Experiment) -> list[str]:
     """The main figure, and whatever a reader needs to know before trusting it."""
     data, classes = experiment.data, len(experiment.classes)
-    fusion, chance = fusion_by_protocol(results), 100 / classes
+    fusion, chance = experiment.answers, 100 / classes
     full, other, control = fusion[FULL], fusion.get(OTHER_WORDS), fusion.get(SAME_WORDS)
-    tested = len(set(experiment.held_out(PROTOCOLS[FULL]).truth))
+    tested = len(set(experiment.full.truth))
     lines = [
         f"Balanced accuracy on new speakers: {full.figure}, over {f'{tested} of the ' * (tested < classes)}{classes} "
         f"classes; chance is {chance:.1f}%."
     ]
     tests = [result for name, result in fusion.items() if name not in PROTOCOLS]
-    lines += [
-        _test_line(*pair, experiment.classes) for pair in zip(tests, experiment.layout.tests(len(tests)), strict=True)
-    ]
+    lines += [_test_line(result, experiment.root / "test" / str(n), experiment) for n, result in enumerate(tests, 1)]
     # A corpus need not say that it has one text: the gap between the two protocols shows it.
-    if texts_are_shared(data) or (other and control and control.ci_low > other.ci_high):
+    if (texts_are_shared(data) and experiment.label != "gender") or (
+        other and control and control.ci_low > other.ci_high
+    ):
         lines.append(
             f"On other words: {other.figure}. These speakers read the same text, "
             "and the first figure holds only for that text."
@@ -89,7 +77,8 @@ def headline(results: Sequence[Result], experiment: Experiment) -> list[str]:
             f"{full.skipped} utterance(s) were skipped as unreadable, too short or without speech, "
             f"and {full.tested} were tested."
         )
-    return with_findings(experiment.layout, lines)
+    findings = read_json(experiment.root / "data" / FINDINGS)
+    return [*findings["warnings"], *lines, *findings["notes"], *[_CAUTION] * (experiment.label == "gender")]
 
 
 def results_table(results: Sequence[Result]) -> Table:
@@ -107,25 +96,20 @@ def results_table(results: Sequence[Result]) -> Table:
     return Table(("system", "protocol", "balanced %", "95% interval", "accuracy %", "tested"), rows)
 
 
-def main_rows(results: Sequence[Result]) -> list[Result]:
+def main_rows(experiment: Experiment) -> list[Result]:
     """Every kind of fusion under `full`, and the fusion itself under the other protocols."""
-    return [row for row in results if "/" not in row.system and (row.protocol == FULL or row.system == FUSION)]
+    singles = {node.name for node in experiment.systems}
+    fused = (row for row in experiment.results if row.system not in singles)
+    return [row for row in fused if row.protocol == FULL or row.system in (FUSION, FINAL_MODEL)]
 
 
 def meaning_of(protocol: str) -> str:
-    return PROTOCOLS[protocol].meaning if protocol in PROTOCOLS else "the final model, on a test corpus"
+    return PROTOCOLS[protocol].meaning if protocol in PROTOCOLS else "a test corpus, of other speakers"
 
 
-def protocol_meanings(results: Sequence[Result]) -> Table:
-    return Table(
-        ("protocol", "meaning"),
-        [(name, meaning_of(name)) for name in fusion_by_protocol(results)],
-    )
-
-
-def beside_published(results: Sequence[Result], published: str) -> Table | None:
+def beside_published(experiment: Experiment) -> Table | None:
     """Each published figure beside the best row that matches its pattern, as each was the best of a grid."""
-    rows = []
+    rows, results, published = [], experiment.results, experiment.settings["published"]
     columns = ("method", "system", "protocol", "published")
     for _, wanted in read_sheet(Path(published), columns, ("corpus",)) if published else ():
         matching = [

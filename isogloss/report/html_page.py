@@ -4,10 +4,10 @@ import base64
 import html
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
-from isogloss.experiment.layout import Layout
-from isogloss.files import write_text
-from isogloss.own_files import replaced_directory
+from isogloss.io.files import write_text
+from isogloss.io.own_files import replaced_directory
 from isogloss.report.tables import Table
 
 _MOST_ROWS_OPEN = 30
@@ -43,18 +43,19 @@ class Section:
             f'<img alt="{html.escape(self.title)}" src="data:image/svg+xml;base64,{source}">' if self.picture else ""
         )
         return (
-            f'<h2 id="{self.name}">{html.escape(self.title)}</h2><p class="note">{html.escape(self.note)}</p>'
-            f'{picture}{table}<p class="file">report/{self.name}.tsv</p>'
+            f'<h2 id="{html.escape(self.name)}">{html.escape(self.title)}</h2><p class="note">{html.escape(self.note)}</p>'
+            f'{picture}{table}<p class="file">report/{html.escape(self.name)}.tsv</p>'
         )
 
 
-def write_page(layout: Layout, title: str, headline: Sequence[str], sections: Sequence[Section]) -> None:
-    with replaced_directory(layout.root / "report") as directory:
+def write_page(root: Path, title: str, headline: Sequence[str], sections: Sequence[Section]) -> None:
+    with replaced_directory(root / "report") as directory:
         for section in sections:
             write_text(directory / f"{section.name}.tsv", section.table.tsv())
+    title = html.escape(title)
     lead = "".join(f"<p>{html.escape(line)}</p>" for line in headline)
     write_text(
-        layout.report,
+        root / "report.html",
         '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'
         '<meta name="viewport" content="width=device-width">'
         f"<title>{title}</title><style>{_STYLE}</style></head>\n"

@@ -1,17 +1,20 @@
 """Word error rates under each choice of recogniser: the results, the report and the summary."""
 
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 import numpy as np
 
-from isogloss.asr.experiment import AsrExperiment, Condition
-from isogloss.asr.routing import UNSURE
+from isogloss.asr.conditions import STANDARD_ACCENT, Condition, conditions, model_name
+from isogloss.asr.routing import DECISIONS, UNSURE, durations, folder_name
 from isogloss.asr.words import Errors, rate_with_interval
-from isogloss.files import read_tsv, write_text
-from isogloss.kaldi.text_tables import format_pairs, read_pairs
+from isogloss.io.data_dir import DataDir
+from isogloss.io.files import read_text, read_tsv, write_text
+from isogloss.io.text_tables import format_pairs, read_pairs
 from isogloss.report.headline import texts_are_shared
 from isogloss.report.html_page import Section, write_page
 from isogloss.report.tables import Table
+from isogloss.stages.settings import read_settings
 
 EVERYONE = "(all)"
 CONTROL = "B1"
@@ -36,19 +39,30 @@ _ONE_TEXT = (
 )
 
 
+class AsrExperiment:
+    def __init__(self, root: Path) -> None:
+        self.root, self.results, self.test = root, root / "results.tsv", DataDir.read(root / "data" / "test")
+        self.seconds = durations(read_settings(root)["seconds"])
+        self.conditions = conditions(root / "data", root / "decisions", self.seconds)
+        self.standard_accent = read_text(root / "data" / STANDARD_ACCENT).strip()
+
+    def hypotheses(self, accent: str, speaker: str, to_speaker: bool) -> Path:
+        return self.root / "decode" / model_name(accent) / folder_name(speaker) / ("second-pass" * to_speaker) / "text"
+
+
 def _merged(experiment: AsrExperiment, condition: Condition) -> dict[str, str]:
     parts = (
         experiment.hypotheses(accent, speaker, condition.to_speaker) for speaker, accent in condition.accents.items()
     )
     words = {key: text for part in parts for key, text in read_pairs(part, allow_empty=True).items()}
-    write_text(experiment.layout.root / "hypotheses" / condition.name / "text", format_pairs(words))
+    write_text(experiment.root / "hypotheses" / condition.name / "text", format_pairs(words))
     return words
 
 
-def _rows(experiment: AsrExperiment, conditions: Sequence[Condition]) -> Iterator[Sequence[object]]:
+def _rows(experiment: AsrExperiment) -> Iterator[Sequence[object]]:
     test, keys = experiment.test, list(experiment.test.utt2spk)
     speakers, accents = (np.array([table[key] for key in keys]) for table in (test.utt2spk, test.utt2lang))
-    errors = {each.name: Errors.of(test.text, _merged(experiment, each), keys) for each in conditions}
+    errors = {each.name: Errors.of(test.text, _merged(experiment, each), keys) for each in experiment.conditions}
     for accent in (EVERYONE, *test.classes()):
         own = (accents == accent) | (accent == EVERYONE)
         for name, found in errors.items():
@@ -60,7 +74,7 @@ def _rows(experiment: AsrExperiment, conditions: Sequence[Condition]) -> Iterato
 
 
 def _overall(experiment: AsrExperiment) -> Table:
-    found = {row["condition"]: row for row in read_tsv(experiment.layout.results) if row["accent"] == EVERYONE}
+    found = {row["condition"]: row for row in read_tsv(experiment.results) if row["accent"] == EVERYONE}
 
     def cells(row: dict[str, str], figure: str, ends: str) -> tuple[float, str]:
         return float(row[figure]), f"{float(row[f'{ends}_low']):.1f} to {float(row[f'{ends}_high']):.1f}"
@@ -82,15 +96,15 @@ def _overall(experiment: AsrExperiment) -> Table:
             _PUBLISHED.get(each.name, ""),
             each.meaning,
         )
-        for each in experiment.conditions()
+        for each in experiment.conditions
     ]
     return Table(header, rows)
 
 
 def _decisions(experiment: AsrExperiment) -> Table:
     true, rows = experiment.test.spk2lang(), []
-    for seconds in experiment.settings.seconds:
-        named = read_pairs(experiment.decisions(seconds))
+    for seconds in experiment.seconds:
+        named = read_pairs(experiment.root / "decisions" / f"{seconds}s" / DECISIONS)
         right, unsure = sum(named[speaker] == true[speaker] for speaker in true), list(named.values()).count(UNSURE)
         rows.append((seconds, right, len(true) - right - unsure, unsure))
     return Table(("seconds of speech", "speakers right", "wrong", UNSURE), rows)
@@ -109,9 +123,9 @@ def _headline(experiment: AsrExperiment) -> list[str]:
 def write_report(experiment: AsrExperiment) -> None:
     from isogloss.report import plots  # matplotlib, which --help should not wait for
 
-    results = Table(_COLUMNS, list(_rows(experiment, experiment.conditions())))
-    write_text(experiment.layout.results, results.tsv())
-    note = "Intervals come from redrawing speakers."
+    results = Table(_COLUMNS, list(_rows(experiment)))
+    write_text(experiment.results, results.tsv())
+    note = "Intervals are over speakers."
     sections = [
         Section(
             "results",
@@ -124,10 +138,9 @@ def write_report(experiment: AsrExperiment) -> None:
             "decisions", "The accents identified", "Unsure speakers get the unadapted model.", _decisions(experiment)
         ),
     ]
-    write_page(experiment.layout, "Choosing the recogniser by accent", _headline(experiment), sections)
+    write_page(experiment.root, "Choosing the recogniser by accent", _headline(experiment), sections)
 
 
 def summary(experiment: AsrExperiment) -> str:
-    layout = experiment.layout
     parts = ["\n".join(_headline(experiment)), _overall(experiment).plain(), _decisions(experiment).plain()]
-    return "\n" + "\n\n".join([*parts, f"Results: {layout.results}\nReport: {layout.report}"])
+    return "\n" + "\n\n".join([*parts, f"Results: {experiment.results}\nReport: {experiment.root / 'report.html'}"])

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from isogloss.files import to_tsv
+from isogloss.io.files import to_tsv
 
 
 def markdown_text(text: str) -> str:

@@ -33,7 +33,9 @@ class Screened(Recording):
         shift, edges = self.framing.shift, np.flatnonzero(np.diff(self._kept, prepend=False, append=False))
         ends = [*(edges[1:-1:2] * shift), *((edges[-1:] - 1) * shift + self.framing.length)]
         parts = [self.samples[start * shift : end] for start, end in zip(edges[::2], ends, strict=True)]
-        return Recording(np.concatenate([self.samples[:0], *parts]), self.framing.rate, spoken=self.spoken[self._kept])
+        part = Recording(np.concatenate([self.samples[:0], *parts]), self.framing.rate, spoken=self.spoken[self._kept])
+        part.places = self.places[self._kept]
+        return part
 
     def _in_own_times(self, decisions: Array) -> Array:
         spread = np.zeros(self.frames, bool)

@@ -1,0 +1,1 @@
+"""Pretrained speech encoders, a package each."""

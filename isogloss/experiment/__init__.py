@@ -1,1 +1,0 @@
-"""An experiment directory: its layout, its jobs and the work that each job does."""

@@ -1,0 +1,1 @@
+"""Gaussian mixtures, their statistics, and i-vectors."""

@@ -1,0 +1,1 @@
+"""Running jobs, and knowing which are out of date."""

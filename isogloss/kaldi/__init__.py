@@ -1,1 +1,0 @@
-"""Kaldi's tables, data directories, model files and option syntax."""

@@ -1,1 +1,0 @@
-"""From frames to one vector an utterance: UBMs, i-vectors and supervectors."""

@@ -1,0 +1,1 @@
+"""The work of a recipe's programs, on data directories and folders of models."""

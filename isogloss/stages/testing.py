@@ -1,0 +1,91 @@
+"""Test corpora: kept apart from the training corpus, and classified by the final model."""
+
+import logging
+import os
+from pathlib import Path
+
+import numpy as np
+
+from isogloss.corpora.entries import person
+from isogloss.errors import InputError, some_of
+from isogloss.evaluation.results import format_results, measure
+from isogloss.inference.model import Model
+from isogloss.io.data_dir import DataDir
+from isogloss.io.files import write_text
+from isogloss.io.own_files import write_own
+from isogloss.io.streams import files_named
+from isogloss.io.text_tables import format_pairs
+from isogloss.io.utterances import map_utterances
+from isogloss.stages.inventory import Inventory, find_copies
+from isogloss.stages.preparation import durations, report_losses
+
+log = logging.getLogger(__name__)
+
+_CHANCE_OVERLAP = 0.03  # of the test speakers
+
+
+def _is_coincidence(shared: set[str], known: DataDir, new: DataDir) -> bool:
+    """Corpora that number their speakers will share a few numbers. It must be few, and the audio must lie apart."""
+    folders = [
+        {file.parent for location in data.wav.values() for file in files_named(location)} for data in (known, new)
+    ]
+    if not all(folders) or not all(map(str.isdecimal, shared)) or len(shared) > _CHANCE_OVERLAP * len(new.spk2utt()):
+        return False
+    one, other = (Path(os.path.commonpath([folder.absolute() for folder in each])) for each in folders)
+    return not (one.is_relative_to(other) or other.is_relative_to(one))
+
+
+def prepare_test_data(training: Inventory, test: Inventory, directory: Path) -> None:
+    """Writes the utterances that can be tested, once the corpus is known to lie apart from the training corpus."""
+    known, new = training.corpus, test.corpus
+    trained = set(map(person, known.utt2spk.values()))
+    shared = {speaker for speaker in new.utt2spk.values() if person(speaker) in trained}
+    if shared and _is_coincidence(shared, known, new):
+        log.warning(
+            "a test corpus numbers some speakers as the training corpus does; taken for different people: %s",
+            some_of(sorted(shared)),
+        )
+    elif shared:
+        raise InputError(
+            f"these speakers are in both the training corpus and a test corpus: {some_of(sorted(shared))}. "
+            "Remove them from one or, if they are different people, rename them"
+        )
+    if copies := [
+        f"{other} = {one}" for (first, one), (second, other) in find_copies([training, test]) if first != second
+    ]:
+        raise InputError(
+            f"these test recordings are in the training corpus too, under other names: {some_of(copies)}. "
+            "Remove them from one"
+        )
+    unknown = sorted(set(new.classes()) - set(known.classes()))
+    if len(unknown) == len(new.classes()):
+        raise InputError(
+            f"a test corpus has only classes that the training corpus lacks ({some_of(unknown)}): "
+            "use the same labels in both"
+        )
+    if unknown:
+        log.warning("skipping a test corpus's classes that the training corpus lacks: %s", some_of(unknown))
+    labelled = [key for key, label in new.utt2lang.items() if label not in unknown]
+    report_losses(lost := {key: test.facts[key].fault for key in labelled if test.facts[key].fault}, len(labelled))
+    data = new.subset(key for key in labelled if key not in lost)
+    write_own(directory, data.tables() | durations(data, test))
+
+
+def measure_model(model: Model, data: DataDir, listed: int, directory: Path, row: str, protocol: str) -> None:
+    """`listed` is how many utterances the corpus had, before any were left out."""
+    data = data.subset(utterance for utterance, label in data.utt2lang.items() if label in model.classes)
+    answers, lost = {}, {}
+    for utterance, answer in map_utterances(data, model.answer, model.sample_rate):
+        if isinstance(answer, InputError) or answer.probability is None:
+            lost[utterance] = str(answer) if isinstance(answer, InputError) else "it has no speech"
+        else:
+            answers[utterance] = answer.label
+    report_losses(lost, len(data.utt2spk))
+    write_text(directory / "utt2hyp", format_pairs(answers))
+    said = np.searchsorted(model.classes, list(answers.values()))
+    truth = np.searchsorted(model.classes, [data.utt2lang[utterance] for utterance in answers])
+    speakers = np.array([data.utt2spk[utterance] for utterance in answers])
+    write_text(
+        directory / "results.tsv",
+        format_results(measure({row: said}, truth, speakers, protocol, listed - len(answers))),
+    )
