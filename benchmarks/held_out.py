@@ -23,7 +23,7 @@ program.argument("corpus", "any corpus that a recipe takes", type=Path)
 program.argument("work", "a scratch directory", type=Path)
 
 
-def judged(options: Namespace, title: str, inputs: list[str], labels: list[str]) -> tuple[object, ...]:
+def measured(options: Namespace, title: str, inputs: list[str], labels: list[str]) -> tuple[object, ...]:
     """One label stands for all the inputs."""
     words = [options.command, "classify", "--json", str(options.work / "recipe/exp/model"), *inputs]
     answers = [json.loads(line) for line in subprocess.check_output(words, text=True).splitlines()]
@@ -51,13 +51,13 @@ def main(options: Namespace) -> None:
         subprocess.run([options.command, "new", "recipe", "--corpus", "labels.tsv"], cwd=options.work, check=True)
     subprocess.run(["recipe/run.sh"], cwd=options.work, check=True)
     checks = [
-        judged(
+        measured(
             options, "held-out speakers", [data.wav[key] for key in held_out], [data.utt2lang[key] for key in held_out]
         )
     ]
     if options.other:
         label, _, folder = options.other.partition(":")
-        checks.append(judged(options, f"{label}, another corpus", [folder], [label]))
+        checks.append(measured(options, f"{label}, another corpus", [folder], [label]))
     print(
         Table(
             ("set", "files", "balanced accuracy", "accuracy", "mean probability", "calibration error"), checks, 3

@@ -13,7 +13,6 @@ from pathlib import Path
 import numpy as np
 import soundfile
 from harness import Timing, benchmark_program, confine, show, some_speech, timed, write_clips, write_mp3
-from isogloss.experiment.layout import Layout
 
 from isogloss.corpora.listing import list_corpus
 from isogloss.evaluation.results import Result, read_results
@@ -42,12 +41,12 @@ class Run:
 
 
 def run(name: str, corpus: Path, *words: str, cores: int = 2) -> Run:
-    """From nothing. Only the results and the model are kept, since the rest is gigabytes."""
+    """From nothing. Only the results and the model are kept."""
     shutil.rmtree(name, ignore_errors=True)
     recipe = [str(RESOURCES / "egs/speech-accent-archive/run.sh"), "--corpus", str(corpus), "--exp", name, *words]
     allowed = ",".join(map(str, sorted(os.sched_getaffinity(0))[-cores:]))
     timing = timed(f"taskset --cpu-list {allowed} {shlex.join(recipe)} > {name}.txt")
-    stages = [int(seconds) for seconds in re.findall(r"job\(s\) in (\d+) s", read_text(f"{name}.txt"))]
+    stages = [int(each or 0) for each in re.findall(r"job\(s\) in (\d+) s|up to date", read_text(f"{name}.txt"))]
     disk = sum(path.stat().st_size for path in Path(name).rglob("*") if path.is_file()) / 2**30
     for folder in ("feats", "splits", "views", "encoders"):
         shutil.rmtree(Path(name, folder), ignore_errors=True)
@@ -92,7 +91,7 @@ def scale(corpus: Path) -> None:
     show(("corpus", "cores", *COSTS), [(f"{n}x", cores, *done.cells()) for (n, cores), done in runs.items()])
     rows = []
     for stage in range(8):
-        logs = Layout(Path("scale-10x")).logs(stage).rglob("job.log")
+        logs = Path(f"scale-10x/log/stage{stage}").rglob("job.log")
         jobs = [float(re.findall(r"after ([\d.]+) s", read_text(log))[-1]) for log in logs]
         rows.append((stage, *(runs[n, 2].stages[stage] for n in audio), len(jobs), round(sum(jobs)), round(max(jobs))))
     show(("stage", "seconds at 1x", "at 10x", "jobs at 10x", "their seconds", "the longest's"), rows)

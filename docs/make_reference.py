@@ -29,8 +29,9 @@ def script(path: Path, title: str) -> Iterator[str]:
         (f"--{name.replace('_', '-')}", meaning + (f" (default: {value})" if value else ""))
         for name, value, meaning in options
     ]
-    opening = re.findall(r"^# (?!shellcheck)(.*)", text.partition("set -e")[0], re.MULTILINE)
-    yield from described(title, f"{opening[0]} `{opening[1].removeprefix('Usage: ')}`", rows)
+    opening = " ".join(re.findall(r"^# (?!shellcheck)(.*)", text.partition("\n#\n")[0], re.MULTILINE))
+    usage = text.partition("# Usage: ")[2].partition("\n")[0]
+    yield from described(title, f"{opening} `{usage}`", rows)
 
 
 def parts() -> Iterator[str]:
@@ -42,8 +43,10 @@ def parts() -> Iterator[str]:
     yield "## Recipes and steps"
     yield "Scripts take `--name value`, and `--config FILE` with lines of `name=value`."
     yield "The defaults below hold where no configuration sets another."
-    for path in sorted(RESOURCES.glob("steps/*.sh")):
-        yield from script(path, f"steps/{path.name}" + " (what run.sh runs)" * path.stem.endswith("_stages"))
+    yield from script(RESOURCES / "steps/run.sh", "run.sh")
+    for path in [RESOURCES / "egs/asr-by-accent/run.sh", *sorted(RESOURCES.glob("steps/*.sh"))]:
+        if path != RESOURCES / "steps/run.sh" and "# Options" in path.read_text():
+            yield from script(path, str(path.relative_to(RESOURCES)))
     yield "## Links"
     links = [
         (

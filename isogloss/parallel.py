@@ -1,6 +1,6 @@
 """Threads within one job.
 
-BLAS runs on one thread, and work is cut into pieces whose size does not depend on the number of
+BLAS runs on one thread, and work is cut into blocks whose size does not depend on the number of
 threads. Sums are then taken in the same order on any machine, so `--nj` cannot change a result.
 """
 

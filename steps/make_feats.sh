@@ -39,7 +39,7 @@ while read_grid_line; do
   esac
   front_ends+=(${chains[@]+"${chains[@]}"})
   for ((shard = 1; shard <= shards; shard++)); do
-    job --on-device $on_device "$prefix/$name/$shard" -- compute-front-ends.py "${common[@]}" --band="$band" \
+    job --on-device "$on_device" "$prefix/$name/$shard" -- compute-front-ends.py "${common[@]}" --band="$band" \
       --clip-seconds="$clip_seconds" --speech-detector="$speech_detector" --encoders="$encoders" --seed="$seed" \
       --kaldi="$kaldi" "$dir/shards/$shard" "$dir" ${chains[@]+"${chains[@]}"}
   done

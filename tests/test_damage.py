@@ -71,6 +71,14 @@ def is_refused(read, path):
         assert peak < 100e6 and time.process_time() - started < 10
 
 
+def arrays_in(value):
+    if isinstance(value, np.ndarray):
+        yield value
+    elif not isinstance(value, str | int | float | None):
+        for part in value if isinstance(value, list | tuple) else vars(value).values():
+            yield from arrays_in(part)
+
+
 def test_a_cut_at_any_byte_is_refused(sample):
     path, content, read = sample
     for length in range(1, len(content.rstrip())):
@@ -92,7 +100,11 @@ def test_damage_is_refused_or_harmless(sample, edits):
         place %= len(content)
         content = content[:place] + patch + content[place + (0 if inserted else len(patch) or 1) :]
     path.write_bytes(content)
-    is_refused(read, path)
+    if not is_refused(read, path):
+        # These formats have no checksum, so a changed number passes. Nothing may be made up, or be unfit for a model.
+        arrays = list(arrays_in(read(path)))
+        assert all(each.dtype.kind in "fiu" and each.size <= len(content) for each in arrays)
+        assert isinstance(read(path), list) or all(np.isfinite(each).all() for each in arrays)
 
 
 @pytest.mark.parametrize("place", ["a.ark:1", "a.ark:9", "a.ark:999999999999999999", "a\0.ark:4", "a.ark:4[9:2]", "."])

@@ -6,7 +6,6 @@ from helpers import Utterances, speech
 from hypothesis import given
 from hypothesis import strategies as st
 
-from isogloss.evaluation.protocols import VIEWS
 from isogloss.features.context import shifted_deltas, trajectories
 from isogloss.features.mfcc import dct_matrix, floored_log, mel_bank
 from isogloss.features.normalise import normalised, warped
@@ -16,6 +15,7 @@ from isogloss.features.vad import log_likelihood_ratios
 from isogloss.features.vtln import scored_frames
 from isogloss.links.base import Training
 from isogloss.links.chain import Tree
+from isogloss.stages.excerpts import EXCERPTS
 
 
 def noise(*shape, seed=0):
@@ -132,11 +132,11 @@ def test_vtln_follows_a_known_stretch_of_the_spectrum():
         assert higher / lower == pytest.approx(16960 / 15094, abs=0.05)
 
 
-def test_views_cut_what_they_say():
+def test_excerpts_are_cut_as_they_say():
     whole = Recording(np.concatenate([speech(number) for number in range(1, 7)]).astype(np.float32), 16000)
-    assert [len(VIEWS[view](whole)) for view in ("30s", "10s", "3s")] == [1, 3, 10]
-    assert VIEWS["10s"](whole)[1].speech.sum() * SHIFT_SECONDS == pytest.approx(10, abs=0.7)
-    (first,), (last,), (pauses,) = (VIEWS[view](whole) for view in ("first-part", "last-part", "pauses"))
+    assert [len(EXCERPTS[name](whole)) for name in ("30s", "10s", "3s")] == [1, 3, 10]
+    assert EXCERPTS["10s"](whole)["-01"].speech.sum() * SHIFT_SECONDS == pytest.approx(10, abs=0.7)
+    first, last, pauses = (EXCERPTS[name](whole)[""] for name in ("first-part", "last-part", "pauses"))
     assert np.shares_memory(first.samples, whole.samples[:1]) and not np.shares_memory(first.samples, last.samples)
     assert first.frames == last.frames == int(0.45 * whole.frames)
     assert pauses.samples.std() < 0.05 * whole.samples.std()

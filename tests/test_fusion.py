@@ -17,6 +17,7 @@ from sklearn.metrics import balanced_accuracy_score
 from isogloss.errors import InputError
 from isogloss.evaluation.folds import deal, folds_of
 from isogloss.evaluation.metrics import accuracy_weights, calibration_error
+from isogloss.fusion import genetic
 from isogloss.fusion.calibration import Calibration
 from isogloss.fusion.genetic import evolve, universal_sample
 from isogloss.fusion.rules import Fitness, as_points, fused, score_scales
@@ -55,7 +56,7 @@ def test_the_majority_wins_then_rank_and_order_never_matters(seed):
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_with_four_systems_the_ga_finds_the_best_subset(seed):
+def test_with_four_systems_every_subset_is_tried(seed):
     scores, truth = panel([0.2, 1.5, 1.0, -1], seed)
     settings = FusionSettings("vote", True, 0, 0, 0, False, False, seed)
     named = dict(zip("abcd", scores, strict=True))
@@ -78,6 +79,19 @@ def test_the_ga_climbs_where_random_search_cannot():
     outcome = evolve(lambda bits: (bits == target).mean(axis=1), 80, 300, 80, seed=1)
     best = [record["best"] for record in outcome.history]
     assert outcome.fitness == 1 and best[0] < 0.75 and best == sorted(best)
+
+
+@pytest.mark.parametrize("operator", ["_select", "_mate", "_mutate"])
+def test_the_ga_is_slower_to_climb_without_any_one_operator(monkeypatch, operator):
+    target = np.random.default_rng(0).random(150) < 0.5
+
+    def reached():
+        return np.mean([evolve(lambda bits: (bits == target).mean(1), 150, 60, 80, seed).fitness for seed in range(8)])
+
+    whole = reached()
+    without = {"_select": lambda ranked, count, rng: ranked[rng.permutation(len(ranked))[:count]]}
+    monkeypatch.setattr(genetic, operator, without.get(operator, lambda bits, rng: bits.copy()))
+    assert reached() < whole - 0.01
 
 
 def test_resampled_selection_weights_the_good_systems():
@@ -155,7 +169,7 @@ def test_one_fold_is_refused():
         folds_of(DataDir(spk2fold={"a": "1", "b": "1"}), 0)
 
 
-def test_familiar_speech_has_members_of_its_own_which_survive_storing():
+def test_speech_with_the_training_text_has_members_of_its_own_which_survive_storing():
     fusion = Fusion("score", {"any": 1}, {"any": 1}, [], Fusion("score", {"same": 1}, {"same": 1}), np.log(0.1))
     loaded, scores = Fusion.from_stored(asdict(fusion)), {"any": np.eye(2)[[0, 0]], "same": np.eye(2)[[1, 1]]}
     assert loaded == fusion and loaded.members == ["any", "same"]

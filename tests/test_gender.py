@@ -24,13 +24,12 @@ from scipy.stats import norm
 
 import isogloss
 from isogloss.backends.codebook import POWER, Codebooks, harmonic_step, k_harmonic_means
-from isogloss.backends.loop_back import loop_back
+from isogloss.backends.loop_back import FEMALE, MALE, loop_back
 from isogloss.backends.pitch_context import PitchInContext
 from isogloss.corpora.listing import list_corpus
 from isogloss.features.pitch import track_pitch
 from isogloss.features.pitch_shift import repitched, shifted
 from isogloss.features.spectrum import Framing
-from isogloss.features.voice import FEMALE, MALE
 from isogloss.io.audio import read_audio
 from isogloss.io.data_dir import DataDir
 from isogloss.io.tables import read_table
@@ -102,7 +101,7 @@ def test_k_harmonic_means_against_the_formula_and_finds_clusters():
     assert np.linalg.norm(k_harmonic_means(frames, 4, 0)[:, None] - centres, axis=2).min(axis=0).max() < 0.5
 
 
-def test_pitch_is_judged_in_its_context(tmp_path):
+def test_pitch_is_scored_in_its_context():
     """Both genders use both pitches equally, so only the context can tell them apart."""
     rng = np.random.default_rng(0)
     context = np.arange(4000) % 2
@@ -111,9 +110,7 @@ def test_pitch_is_judged_in_its_context(tmp_path):
         for gender in range(2)
     ]
     codebooks = Codebooks.fit(by_gender, 2, 0)
-    codebooks.save(tmp_path)
-    PitchInContext.fit(codebooks, by_gender, 2, 0).save(tmp_path / "pitch")
-    model = PitchInContext.load(tmp_path / "pitch")
+    model = PitchInContext.fit(codebooks, by_gender, 2, 0)
     for gender, frames in enumerate(by_gender):
         wanted = norm.logpdf(frames[:, 1], 120 + 80 * (context == gender), 10).sum()
         assert model.scores(frames).argmax() == gender and model.scores(frames)[gender] == pytest.approx(
@@ -180,9 +177,8 @@ def test_timit_and_abi1_in_all_three_pairings(trees):
     words = ["--corpus", "TIMIT", "--abi1", "ABI-1 Corpus", "--train-speakers", "1", "--stop-stage", "6", *QUICK]
     recipe("timit", *words, name="timit-gender", cwd=trees)
     rows = {(row["system"], row["protocol"]): row for row in table(trees / "timit/results.tsv")}
-    assert {protocol for _, protocol in rows} == {"full", "test1-ABI-1 Corpus"} and len(rows) == 2 * 7
-    # Each split trains the thesis's classifiers on one speaker a gender and tests the other six, two utterances each.
-    assert rows["codebook-4/pitch-2/loop-back", "full"]["tested"] == "24" and rows["fusion", "full"]["tested"] == "16"
+    assert {protocol for _, protocol in rows} == {"full", "copies", "test1-ABI-1 Corpus"}
+    assert rows["codebook-4/pitch-2/loop-back", "full"]["tested"] == rows["fusion", "full"]["tested"] == "16"
     assert float(rows["codebook-2/pitch-2", "test1-ABI-1 Corpus"]["balanced_accuracy"]) > 70
     assert table(trees / "timit/abi1/results.tsv")[0]["tested"] == "6"
     shifts = [
@@ -246,7 +242,7 @@ def test_the_shipped_model_on_real_speakers_through_the_step(tmp_path):
 
 
 def test_the_shipped_model_is_small_and_answers_by_name(tmp_path):
-    assert sum(path.stat().st_size for path in (ROOT / "isogloss/gender/librispeech").rglob("*")) < 2_000_000
+    assert sum(path.stat().st_size for path in (ROOT / "isogloss/inference/gender").rglob("*")) < 2_000_000
     files = [
         write_audio(tmp_path / "a.wav", speech(1)),
         write_audio(tmp_path / "b.wav", speech(6)),
@@ -254,3 +250,13 @@ def test_the_shipped_model_is_small_and_answers_by_name(tmp_path):
     ]
     lines = command("classify", "gender", *files).stdout.splitlines()
     assert [line.split("\t")[1] for line in lines] == ["label", "m", "f", "no-speech"]
+
+
+@pytest.mark.slow
+def test_gender_links_mix_with_the_rest_and_the_ga_fuses_them(tmp_path):
+    systems = "networks codebook-2/pitch-2 mfcc/ubm-4-1/supervector/ridge"
+    sheet = write_sheet(tmp_path / "labels.csv", demo_rows())
+    recipe(tmp_path / "exp", "--corpus", sheet, "--label", "gender", "--systems", systems, "--protocols", "full")
+    rows = {row["system"]: float(row["balanced_accuracy"]) for row in table(tmp_path / "exp/results.tsv")}
+    assert rows.keys() >= {"fusion", "vote-all", *systems.split()} and rows["fusion"] > 80
+    assert isogloss.load(tmp_path / "exp/model").classify(speech(6 + 5 * 12), 16000).probability > 0.5

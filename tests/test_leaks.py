@@ -1,7 +1,7 @@
 """Nothing that predicts a fold has seen it: checked on every protocol and every kind of link, bit for bit."""
 
 import pytest
-from helpers import checksums, demo_rows, pairs, recipe, table, write_sheet
+from helpers import SMALL, checksums, demo_rows, pairs, recipe, table, write_sheet
 
 from isogloss.io.files import read_json
 from isogloss.io.tables import read_table
@@ -113,7 +113,7 @@ def test_leaving_one_speaker_out_never_sees_that_speakers_label(tmp_path):
     for accent in ("american", "scottish"):
         rows[0]["accent"] = accent
         recipe(tmp_path / "exp", "--corpus", write_sheet(tmp_path / "labels.csv", rows), *words)
-        path = tmp_path / f"exp/splits/folds-2+3/{IVECTORS}/rlda/ldc/scores-per-speaker.ark"
+        path = tmp_path / f"exp/splits/folds-2+3/{IVECTORS}/rlda/ldc/scores.per-speaker.ark"
         scores.append({key.partition("-")[0]: row.tolist() for key, row in read_table(f"ark:{path}")})
     assert [speaker for speaker in scores[0] if scores[0][speaker] == scores[1][speaker]] == [rows[0]["speaker"]]
 
@@ -135,3 +135,20 @@ def test_frame_scorers_and_choosing_for_any_text_keep_both_rules(tmp_path):
     assert len(answers) > 15 and predictions(run_on(tmp_path, "exp", relabelled)) == answers
     replaced = [row | {"path": next(others)["path"]} if row["fold"] == TESTED else row for row in rows]
     assert len(learnt) > 50 and models(run_on(tmp_path, "exp", replaced), SERVING) == learnt
+
+
+@pytest.mark.slow
+def test_a_test_corpus_reaches_nothing_in_the_final_model(tmp_path):
+    rows, found = demo_rows(speakers=9), []
+    training, tested = ([row for place, row in enumerate(rows) if (place % 9 < 6) == own] for own in (True, False))
+    relabelled = [row | {"accent": "american" if row["accent"] == "scottish" else "scottish"} for row in tested]
+    replaced = [row | {"path": other["path"]} for row, other in zip(tested, demo_rows(["english"], 9), strict=True)]
+    for name, test in {"first": tested, "labels": relabelled, "audio": replaced}.items():
+        sheets = write_sheet(tmp_path / "train.csv", training), write_sheet(tmp_path / f"{name}.csv", test)
+        recipe(tmp_path / name, "--corpus", sheets[0], "--test-corpus", sheets[1], *SMALL)
+        model = checksums(tmp_path / name / "model")
+        del model["README.md"]  # the card reports the test
+        found.append((model, pairs(tmp_path / name / "test/1/utt2hyp"), table(tmp_path / name / "results.tsv")[-1]))
+    first, labels, audio = found
+    assert len(first[0]) > 4 and first[0] == labels[0] == audio[0] and first[1] == labels[1]
+    assert first[2]["accuracy"] != labels[2]["accuracy"]

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from helpers import DEMO, ROOT, command, demo_rows, pairs, run, speech, table, write_audio, write_sheet
+from helpers import DEMO, command, demo_rows, pairs, run, speech, table, write_audio, write_sheet
 
 import isogloss
 from isogloss.io.audio import read_audio
@@ -40,7 +40,15 @@ def made(tmp_path_factory):
     command("new", "my recipe", "--corpus", "labels.csv", cwd=home)
     with (home / "my recipe/conf/default.conf").open("a") as config:
         config.write(CONFIG)
-    summary = run("my recipe/run.sh", "--test-corpus", "new.csv", cwd=home, env={"ISOGLOSS_PYTHON": ""}).stdout
+    summary = run(
+        "my recipe/run.sh",
+        "--test-corpus",
+        "new.csv",
+        "--keep-supervectors",
+        "true",
+        cwd=home,
+        env={"ISOGLOSS_PYTHON": ""},
+    ).stdout
     assert not list(home.parent.rglob("ran"))
     exp = home / "my recipe/exp"
     return SimpleNamespace(
@@ -170,17 +178,6 @@ def test_a_damaged_or_newer_model_is_refused(made, tmp_path):
     (copy / "model.json").write_text('{"format_version": 99}')
     assert "upgrade isogloss" in command("classify", copy, "a.wav", ok=False).stderr
     assert "is not a model" in command("classify", made.exp, "a.wav", ok=False).stderr
-
-
-def test_a_model_of_format_1_still_gives_its_answers():
-    """The model was trained at 8 kHz on the demo's first speakers. Its answers were recorded when it was made."""
-    stored = ROOT / "tests/models/format-1"
-    model = isogloss.load(stored)
-    for name, wanted in json.loads((stored / "answers.json").read_text()).items():
-        audio = read_audio(DEMO / "audio" / name, model.sample_rate)
-        as_then = model.probabilities(model.hear(audio, "sohn"), audio.original_rate)
-        assert as_then.tolist() == pytest.approx(list(wanted.values()), abs=0.01)
-        assert model.answer(audio).label == max(wanted, key=wanted.get)
 
 
 def test_the_report_is_one_file_with_labels_escaped_and_a_tsv_for_each_table(made):

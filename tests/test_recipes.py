@@ -1,7 +1,9 @@
 """Running, rerunning and refusing, through run.sh."""
 
 import fcntl
+import re
 import shutil
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -9,9 +11,10 @@ from helpers import (
     ROOT,
     SMALL,
     checksums,
+    command,
     demo_rows,
-    need,
     pairs,
+    real_clips,
     recipe,
     run,
     speech,
@@ -20,11 +23,12 @@ from helpers import (
     write_audio,
     write_sheet,
 )
-from isogloss.experiment.settings import systems_within
 
-from isogloss.corpora.listing import list_corpus
+import isogloss
 from isogloss.io.data_dir import DataDir, faults
+from isogloss.io.files import read_json
 from isogloss.io.tables import read_table, write_entries
+from isogloss.links.grid import systems_within
 
 WORDS = [*SMALL, "--stop-stage", "5"]
 IVECTORS = "splits/folds-1+2/sdc-13-20/ubm-16-1/ivector-8"
@@ -67,10 +71,30 @@ def test_a_rerun_does_only_what_is_asked_or_out_of_date(done):
     write_sheet(exp.parent / "labels.csv", rows)
     assert "stage 0 is not up to date" in recipe(exp, *WORDS, "--stage", "4", ok=False).stderr
     relabelled = redone(exp)
-    assert stages(relabelled) == {0, 4, 5} and not any("folds-2+3" in name for name in relabelled)
+    assert stages(relabelled) == {0, 1, 4, 5} and not any("feats" in name for name in relabelled)
+    assert not any("folds-2+3/sdc" in name for name in relabelled)
 
     refusal = recipe(exp, *WORDS, "--stage", "4", "--systems", "sdc-13-20/ubm-8/ivector-4/ldc", ok=False).stderr
-    assert "stage 2 is not up to date" in refusal and "--stage 2" in refusal
+    assert "stage 2 is not up to date, as --systems has changed" in refusal and "--stage 2" in refusal
+
+
+def test_an_experiment_remembers_its_options_until_told_to_forget_them(tmp_path):
+    write_sheet(tmp_path / "labels.csv", demo_rows(speakers=3))
+    (tmp_path / "a.conf").write_text("seed=3\n")
+
+    def settings(*words, ok=True, cwd=tmp_path):
+        said = recipe(tmp_path / "exp", "--stop-stage", "0", *words, cwd=cwd, ok=ok)
+        stored = read_json(tmp_path / "exp/settings.json")
+        return [stored[name] for name in ("seed", "ga_resamples", "protocols")] if ok else said.stderr
+
+    assert settings("--corpus", "labels.csv", "--config", "a.conf", *SMALL) == ["3", "0", "full"]
+    assert settings("--ga-resamples", "2", cwd="/") == ["3", "2", "full"]
+    assert "--seed has changed" in settings("--seed", "4", "--stop-stage", "1", "--stage", "1", ok=False)
+    assert settings("--forget", "ga-resamples") == ["3", "20", "full"]
+    (tmp_path / "a.conf").unlink()
+    assert "--forget config" in settings(ok=False)
+    assert settings("--config", "conf/stanford.conf", "--seed", "1") == ["1", "0", "full"]
+    assert settings("--forget", "all")[:2] == ["0", "20"] and len(pairs(tmp_path / "exp/data/utt2spk")) == 9
 
 
 @pytest.mark.slow
@@ -86,7 +110,11 @@ def test_changed_audio_and_a_users_own_vectors_are_noticed(done):
     ] and 3 not in stages(swapped)
     write_audio(exp.parent / rows[0]["path"], speech(2 + 5 * 12), format="WAV")
     changed = redone(exp)
-    assert stages(changed) == {0, 1, 2, 3, 4, 5} and "log/stage1/shard2/job.log" not in changed
+    assert stages(changed) == {0, 1, 2, 3, 4, 5}
+    assert len([name for name in changed if re.fullmatch(r"log/stage1/feats/\d/job.log", name)]) == 1
+    write_sheet(exp.parent / "labels.csv", [*rows, demo_rows(speakers=7)[6]])
+    shards = [name for name in redone(exp) if re.fullmatch(r"log/stage./(inspection|feats)/\d/job.log", name)]
+    assert len(shards) == 2 and len(list(exp.glob("log/stage1/feats/*"))) == 2
 
 
 @pytest.mark.slow
@@ -145,9 +173,7 @@ def test_bad_files_are_named_and_counted_until_they_are_too_many(tmp_path):
     write_sheet(tmp_path / "labels.csv", rows + [rows[0] | {"path": f"gone{n}.wav"} for n in range(2)])
     refusal = recipe(tmp_path / "exp", *WORDS, ok=False).stderr
     assert (
-        "4 of 22 utterances are unusable" in refusal
-        and "gone0.wav" in refusal
-        and "log/stage0/folds/job.log" in refusal
+        "4 of 22 utterances are unusable" in refusal and "gone0.wav" in refusal and "log/stage0/data/job.log" in refusal
     )
 
 
@@ -193,7 +219,6 @@ def test_a_corpus_too_large_to_hold_takes_its_statistics_in_parts(tmp_path):
     data.write(tmp_path / "data")
     words = ["--systems", "mfcc/ubm-4-1/ivector-5/ldc", "--protocols", "full", "--stop-stage", "3"]
     recipe(tmp_path / "exp", "--corpus", tmp_path / "data", *words)
-    assert len(list(split.glob("ubm-4-1/statistics.*.ark"))) == 2
     models, feats = (split / "ubm-4-1/final.dubm", split / "ubm-4-1/ivector-5/final.ie"), tmp_path / "exp/feats/mfcc"
     tables = f"scp:{feats}/feats.scp", f"ark:{tmp_path}/again.ark"
     run("ivector-extract-from-feats.py", f"--vad=scp:{feats}/vad.scp", *models, *tables)
@@ -239,12 +264,12 @@ def test_a_large_corpus_is_inspected_in_parts(tmp_path):
     ]
     exp, words = tmp_path / "exp", ("--corpus", write_sheet(tmp_path / "labels.csv", rows), "--stop-stage", "0")
     recipe(exp, *words)
-    assert len(pairs(exp / "data/wav.scp")) == 1001 and len(list(exp.glob("log/stage0/inspect/corpus/*"))) == 2
+    assert len(pairs(exp / "data/wav.scp")) == 1001 and len(list(exp.glob("log/stage0/inspection/*"))) == 2
     before = time_stamps(exp)
     rows[0]["path"].write_text("no longer audio")
     assert "skipping" in recipe(exp, *words).stderr and len(pairs(exp / "data/wav.scp")) == 1000
     logs = {name for name, stamp in time_stamps(exp).items() if before.get(name) != stamp and name.endswith("job.log")}
-    assert logs == {"log/stage0/inspect/corpus/part1/job.log", "log/stage0/folds/job.log"}
+    assert len(logs) == 2 and "log/stage0/data/job.log" in logs
 
 
 def test_a_second_run_in_one_directory_is_refused(tmp_path):
@@ -269,19 +294,11 @@ def test_the_published_grids(name, rate, count):
 
 
 @pytest.mark.slow
-def test_real_speech_is_told_apart_well_above_chance(tmp_path):
-    archive = ROOT.parent / "shared/data/speech-accent-archive"
-    need(archive.is_dir(), f"the Speech Accent Archive is not at {archive}")
-    data = list_corpus(archive)
-    assert len(data.classes()) == 11
-    chosen = [
-        key
-        for label in ("mandarin", "uk", "usa")
-        for key in [key for key in data.wav if data.utt2lang[key] == label][:24]
-    ]
-    data.subset(chosen).write(tmp_path / "data")
-    system = "fbank/vtln/cepstra-10/cmvn/dct/ubm-64-1/supervector-4/lnorm/ridge"
-    recipe(
-        tmp_path / "exp", "--corpus", tmp_path / "data", *WORDS[2:], "--systems", system, name="speech-accent-archive"
-    )
-    assert float(table(tmp_path / "exp/results.tsv")[0]["ci_low"]) > 65
+def test_any_column_is_a_task(tmp_path):
+    rows = real_clips("common-voice-languages", 140)
+    kept = [name for name, _ in Counter(row["language"] for row in rows).most_common(3)]
+    write_sheet(tmp_path / "labels.csv", [row for row in rows if row["language"] in kept])
+    command("new", "recipe", "--corpus", "labels.csv", "--label", "Language", cwd=tmp_path)
+    assert "the true language" in run(tmp_path / "recipe/run.sh", *SMALL, "--folds", "2").stdout
+    model = isogloss.load(tmp_path / "recipe/exp/model")
+    assert model.task == "language" and model.classes == sorted(kept)

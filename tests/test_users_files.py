@@ -10,7 +10,7 @@ import pytest
 from helpers import ROOT, command, demo_rows, pairs, recipe, run, speech, table, write_audio, write_sheet
 
 import isogloss
-from isogloss.inference.model import SHIPPED
+from isogloss.inference.storage import SHIPPED
 from isogloss.io.files import read_json
 from isogloss.io.matrices import read_matrix
 from isogloss.io.tables import read_table, write_entries
@@ -44,7 +44,7 @@ def test_test_corpora_reach_the_summary_the_report_and_the_card(finished):
     run(finished.home / "recipe/run.sh", "--stage", "6")
     for text in (finished.summary, *((finished.exp / name).read_text() for name in ("report.html", "model/README.md"))):
         assert "On test1-first: " in text and "On test2-second: " in text
-        assert "3 utterance(s) of other accents were not tested: caribbean" in text
+        assert "3 utterance(s) of other classes were not tested: caribbean" in text
 
 
 def test_the_report_shows_the_sizes_that_were_trained(finished):

@@ -1,7 +1,5 @@
 """The linear algebra that the discriminant projections share."""
 
-import logging
-
 import numpy as np
 from scipy import linalg
 
@@ -9,9 +7,8 @@ from isogloss.arrays import MOST_FOR_GRAM, Array
 from isogloss.backends.affine import affine
 from isogloss.errors import InputError
 
-log = logging.getLogger(__name__)
-
 _FLOOR = 1e-6  # as a share of the mean variance
+_NO_VARIANCE = 1e-8  # after each dimension is given unit variance
 
 
 def class_means(vectors: Array, classes: Array) -> Array:
@@ -64,21 +61,21 @@ def principal_axes(centred: Array, count: int, seed: int) -> tuple[Array, Array]
     return mixture[kept].astype(centred.dtype) @ centred, coordinates.var(axis=0)[kept].clip(1e-30)
 
 
-def kaldi_lda(vectors: Array, classes: Array, dim: int, total_share: float) -> Array:
-    """As Kaldi's `ivector-compute-lda`, which whitens a mix of the within-class and total covariances."""
-    sizes = np.bincount(classes)
-    if dim > (most := min(len(sizes) - 1, vectors.shape[1])):
-        raise InputError(
-            f"{len(sizes)} classes in {vectors.shape[1]} dimensions give {max(most, 0)} discriminants at most: "
-            f"lower --dim from {dim}"
-        )
-    centre = vectors.mean(axis=0, dtype=np.float64)
-    means = class_means(vectors - centre, classes)
-    residuals = vectors - centre - means[classes]
-    between = means * np.sqrt(sizes / len(vectors))[:, None]
+def varying_axes(vectors: Array, classes: Array) -> Array:
+    """Columns that whiten the spread within classes. Directions in which no class varies are left out."""
+    residuals = vectors - class_means(vectors, classes)[classes]
+    deviations = np.where(residuals.any(axis=0), residuals.std(axis=0), 1)
+    variances, axes = linalg.eigh(np.atleast_2d(np.cov(residuals / deviations, rowvar=False)))
+    return axes[:, variances > _NO_VARIANCE] / np.sqrt(variances[variances > _NO_VARIANCE]) / deviations[:, None]
+
+
+def lda(vectors: Array, classes: Array, dim: int, total_share: float = 0, priors: Array | None = None) -> Array:
+    """An affine transform of up to `dim` rows. As Kaldi's, it whitens a mix of the within and total covariances."""
+    means = class_means(vectors.astype(np.float64), classes)
+    priors = np.bincount(classes) / len(classes) if priors is None else priors
+    residuals, centre = vectors - means[classes], priors @ means
+    between = (means - centre) * np.sqrt(priors)[:, None]
     denominator = residuals.T @ residuals / len(vectors) + total_share * between.T @ between
     if np.trace(denominator) <= 1e-12 * np.square(between).sum():
         raise InputError("the vectors do not vary within any class: add more, or give --total-covariance-factor=0.1")
-    if len(directions := discriminant_directions(between, shrunk(denominator, 0), dim)) < dim:
-        log.warning("keeping %d of the %d dimensions asked for: the class means span no more", len(directions), dim)
-    return affine(directions, centre)
+    return affine(discriminant_directions(between, shrunk(denominator, 0), dim), centre)

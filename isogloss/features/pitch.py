@@ -115,7 +115,7 @@ def track_pitch(samples: Array, framing: Framing) -> Array:
     for block in blocks(count, _FRAMES_PER_BLOCK):
         own = slice(block.start + 1, block.stop + 1)
         lags[own], heights[own] = _candidates(_correlations(spans[centres[block] - _WINDOW]))
-        # Voicing switches between two frames, so the windows that judge it lie on either side of that point.
+        # Voicing switches between two frames, so the windows that test it lie on either side of that point.
         start = centres[block] - framing.shift * _RATE // framing.rate // 2 - (_CHANGE_WINDOW + _CHANGE_GAP) // 2
         switches = _switch_costs(windows[start.clip(0)], windows[start.clip(0) + _CHANGE_GAP])
         costs = _step_costs(lags[own], heights[own], lags[block], switches, framing.shift / framing.rate)

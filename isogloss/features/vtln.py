@@ -15,14 +15,14 @@ from isogloss.gmm.ubm_training import affordable_size, sample_frames, train_ladd
 from isogloss.parallel import ordered_map
 
 _WIDEST_LOG_WARP = 0.18
-_JUDGED_FRAMES = 400
+_SCORED_FRAMES = 400
 _CEPSTRA = 13
 _ROUNDS = 3
 
 
 def scored_frames(log_mel: Array) -> Array:
     """An even sample of an utterance's speech frames, which is enough to find its factor."""
-    return log_mel[np.linspace(0, len(log_mel) - 1, min(len(log_mel), _JUDGED_FRAMES)).astype(int)]
+    return log_mel[np.linspace(0, len(log_mel) - 1, min(len(log_mel), _SCORED_FRAMES)).astype(int)]
 
 
 class Warps:
@@ -35,13 +35,13 @@ class Warps:
         )
         self._to_cepstra = self.matrices @ dct_matrix(len(centres), min(_CEPSTRA, len(centres)))
 
-    def _cepstra(self, judged: Array, which: int | slice) -> Array:
+    def _cepstra(self, frames: Array, which: int | slice) -> Array:
         # Unit variance, or a warp that merely smooths the spectrum would always look likelier.
-        cepstra = (judged - judged.mean(axis=0)) @ self._to_cepstra[which]
-        return cepstra / np.sqrt(np.einsum("...tc,...tc->...c", cepstra, cepstra) / len(judged) + 1e-10)[..., None, :]
+        cepstra = (frames - frames.mean(axis=0)) @ self._to_cepstra[which]
+        return cepstra / np.sqrt(np.einsum("...tc,...tc->...c", cepstra, cepstra) / len(frames) + 1e-10)[..., None, :]
 
-    def likeliest(self, gmm: DiagonalGmm, judged: Array) -> int:
-        cepstra = self._cepstra(judged, slice(None))
+    def likeliest(self, gmm: DiagonalGmm, frames: Array) -> int:
+        cepstra = self._cepstra(frames, slice(None))
         return int(
             gmm.log_likelihoods(cepstra.reshape(-1, cepstra.shape[2])).reshape(len(cepstra), -1).sum(axis=1).argmax()
         )
@@ -54,7 +54,7 @@ class Warps:
             return next(train_ladder(frames, [affordable_size(gaussians, len(frames))], 2, True, seed))
 
         def retrained(gmm: DiagonalGmm) -> DiagonalGmm:
-            choices = np.array(list(ordered_map(lambda judged: self.likeliest(gmm, judged), utterances)))
+            choices = np.array(list(ordered_map(lambda frames: self.likeliest(gmm, frames), utterances)))
             # Keep the factors centred, so that neither end of the range is lost.
             choices += len(self.factors) // 2 - round(choices.mean())
             return trained(choices.clip(0, len(self.factors) - 1).tolist())

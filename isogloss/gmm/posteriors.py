@@ -34,7 +34,7 @@ class Posteriors:
             owners, gaussians, shares, starts = components_above(scores, best, lowest.astype(np.float32))
             order = np.argsort((owners.astype(np.int64) << 32) - shares.view(np.int32))  # its bits sort as a share does
             gaussians, shares, ranks = gaussians[order], shares[order], np.arange(len(order)) - starts[owners]
-            # As in Kaldi, a weight is first judged beside the best one, and then beside all that passed.
+            # As in Kaldi, a weight is first compared with the best one, and then with all that passed.
             kept = (shares > least_weight) & (ranks < most)
             kept &= shares >= least_weight * np.bincount(owners, shares * kept)[owners]
             kept[starts[:-1]] = True

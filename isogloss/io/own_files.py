@@ -87,7 +87,7 @@ def adopt(directory: Path, names: list[str]) -> None:
 
 
 def write_own(directory: Path, texts: Mapping[str, str | None], last: bool = False) -> None:
-    """Writes each text, or for None removes isogloss's file of that name. If it is the `last` time, the listing goes."""
+    """Writes each text, or for None removes isogloss's file of that name. The `last` time, the listing goes too."""
     listed, others = _listed(directory), not_own(directory, texts)
     wanted = {name: [_text_checksum(text)] for name, text in texts.items() if text is not None}
     if any(wanted[name][0] not in listed.get(name, []) for name in wanted):  # first, in case of a kill

@@ -91,7 +91,7 @@ class GmmPerClass(MixtureScorer):
     """A GMM an accent, trained on its own frames; the highest mean log-likelihood wins. `covariance` is diag or full.
 
     `streams` cuts the features into equal parts with a GMM each, and adds their log-likelihoods. With `genders`,
-    each gender has its own set of GMMs, and an utterance is judged by the set that fits it best.
+    each gender has its own set of GMMs, and an utterance is scored by the set that fits it best.
     """
 
     files = ("gmms.mat", "classes.mat")
@@ -168,14 +168,14 @@ class ForwardSelection(MixtureScorer):
         kept = [own & ~held if (own & ~held).any() else own for own in (labels == label for label in present)]
         by_class = [_sample(training, own, _SEARCH_FRAMES) for own in kept]
         centre, scale = np.vstack(by_class).mean(axis=0), np.vstack(by_class).std(axis=0).clip(1e-6)
-        judged = np.sort(rng.permutation(np.flatnonzero(held))[:_TRIAL_UTTERANCES])
-        trials = training.inputs.subset(judged).map(
+        tried = np.sort(rng.permutation(np.flatnonzero(held))[:_TRIAL_UTTERANCES])
+        trials = training.inputs.subset(tried).map(
             lambda frames: frames.speech_values[np.linspace(0, frames.speech.sum() - 1, _TRIAL_FRAMES).astype(int)]
         )
         chosen = select_features(
             [(frames - centre) / scale for frames in by_class],
             (np.stack(list(trials)) - centre) / scale,
-            np.searchsorted(present, labels[judged]),
+            np.searchsorted(present, labels[tried]),
             self.features,
             self.components,
         )

@@ -52,23 +52,26 @@ class Projection(MatrixLink):
 
 @dataclass
 class Lda(Projection):
-    """Linear discriminant analysis, with no shrinkage."""
+    """Linear discriminant analysis with no shrinkage, as `ivector-compute-lda.py`, where the classes vary."""
 
     dim: int = 0
 
     def _learn(self, training: Training) -> Array:
-        from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+        from isogloss.backends.scatter import class_means, lda, varying_axes
 
         dim = self.wanted_dim(training)
         require_spread(self, training, "rlda/ridge")
-        lda = LinearDiscriminantAnalysis(priors=priors(training)).fit(
-            training.inputs.astype(np.float64), training.labels
+        vectors, classes = (
+            training.inputs.astype(np.float64),
+            np.unique(np.asarray(training.labels), return_inverse=True)[1],
         )
-        if not lda.scalings_.size:
+        whitened = vectors @ (axes := varying_axes(vectors, classes))
+        if np.ptp(class_means(whitened, classes), axis=0).max(initial=0) < 1e-8:
             raise InputError(
                 f"cannot fit {self.name}: the classes differ only where none of them varies, or not at all. Use rlda"
             )
-        return affine(lda.scalings_[:, :dim].T, lda.xbar_)
+        matrix = lda(whitened, classes, dim, priors=priors(training))
+        return np.column_stack([matrix[:, :-1] @ axes.T, matrix[:, -1]]).astype(np.float32)
 
 
 @dataclass

@@ -36,7 +36,8 @@ def write_card(experiment: Experiment) -> None:
             for kind, about in model["code"].items()
         ),
         "## Classes and data",
-        f"Trained on {len(data.utt2spk)} utterances of {len(data.spk2fold)} speakers, {hours:.2f} hours in all{copies}. "
+        f"Trained on {len(data.utt2spk)} utterances of {len(data.spk2fold)} speakers, "
+        f"{hours:.2f} hours in all{copies}. "
         "The corpus's own licence may bind this model too.",
         Table(("class", "speakers"), sorted(data.speakers_by_class().items())).markdown(),
         "## Measured accuracy",

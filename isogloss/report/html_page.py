@@ -43,7 +43,8 @@ class Section:
             f'<img alt="{html.escape(self.title)}" src="data:image/svg+xml;base64,{source}">' if self.picture else ""
         )
         return (
-            f'<h2 id="{html.escape(self.name)}">{html.escape(self.title)}</h2><p class="note">{html.escape(self.note)}</p>'
+            f'<h2 id="{html.escape(self.name)}">{html.escape(self.title)}</h2>'
+            f'<p class="note">{html.escape(self.note)}</p>'
             f'{picture}{table}<p class="file">report/{html.escape(self.name)}.tsv</p>'
         )
 
