@@ -12,7 +12,7 @@ from recipes import CONFIGURATIONS
 from isogloss.errors import InputError
 
 PARTS = ("configurations", "swap", "scale", "wide", "against_kaldi", "executables", "library", "interfaces")
-CLASSIFYING = ("default", "whisper-base", "whisper")
+CLASSIFYING = ("acoustic", "whisper-base", "whisper")
 
 program = benchmark_program(__doc__)
 program.option("only", ",".join(PARTS), "the parts to run")

@@ -12,8 +12,9 @@ from pathlib import Path
 
 import numpy as np
 import soundfile
-from harness import Timing, benchmark_program, confine, show, some_speech, timed, write_clips, write_mp3
+from harness import RATE, Timing, benchmark_program, confine, show, some_speech, timed, write_mp3
 
+from isogloss.arrays import Array
 from isogloss.corpora.listing import list_corpus
 from isogloss.evaluation.results import Result, read_results
 from isogloss.installation import RESOURCES
@@ -21,7 +22,7 @@ from isogloss.io.audio import FULL_SCALE, read_audio, resample
 from isogloss.io.files import read_text, to_tsv, write_text
 from isogloss.parallel import ordered_map
 
-CONFIGURATIONS = "default,ivector,thesis,thesis-classifiers,thesis-full,baselines,stanford,whisper-base,whisper"
+CONFIGURATIONS = "acoustic,ivector,thesis,thesis-classifiers,thesis-full,baselines,stanford,whisper-base,whisper"
 COSTS = "minutes", "peak GB a job", "disk GB"
 SWAPPED_SYSTEM = "sdc-13-20/ubm-128/ivector-100-5/lnorm/lda/ldc"
 
@@ -46,7 +47,9 @@ def run(name: str, corpus: Path, *words: str, cores: int = 2) -> Run:
     recipe = [str(RESOURCES / "egs/speech-accent-archive/run.sh"), "--corpus", str(corpus), "--exp", name, *words]
     allowed = ",".join(map(str, sorted(os.sched_getaffinity(0))[-cores:]))
     timing = timed(f"taskset --cpu-list {allowed} {shlex.join(recipe)} > {name}.txt")
-    stages = [int(each or 0) for each in re.findall(r"job\(s\) in (\d+) s|up to date", read_text(f"{name}.txt"))]
+    stages = [
+        int(each or 0) for each in re.findall(r"job\(s\) in (\d+) s|up to date|no jobs", read_text(f"{name}.txt"))
+    ]
     disk = sum(path.stat().st_size for path in Path(name).rglob("*") if path.is_file()) / 2**30
     for folder in ("feats", "splits", "views", "encoders"):
         shutil.rmtree(Path(name, folder), ignore_errors=True)
@@ -97,9 +100,20 @@ def scale(corpus: Path) -> None:
     show(("stage", "seconds at 1x", "at 10x", "jobs at 10x", "their seconds", "the longest's"), rows)
 
 
+def distinct_clips(folder: Path, speech: Array, count: int, seconds: int) -> list[Path]:
+    """No two share any sound, or they would be refused as copies: each pass through the speech has another speed."""
+    folder.mkdir(exist_ok=True)
+    paths, size = [folder / f"{number:05d}.wav" for number in range(count)], seconds * RATE
+    passes = (resample(speech, RATE * 1.06 ** (step // 2 * (-1) ** step), RATE) for step in range(1, count + 1))
+    clips = (own[start : start + size] for own in passes for start in range(0, len(own) - size, size))
+    for path, clip in zip(paths, clips, strict=False):
+        soundfile.write(path, clip.clip(-1, 1), RATE)
+    return paths
+
+
 def wide(corpus: Path) -> Iterator[Sequence[object]]:
     """The labels are arbitrary, so only the costs mean anything."""
-    speech = some_speech(corpus)
+    speech = some_speech(corpus, 600)
     for title, count, seconds, speakers, classes in (
         ("60 MP3s of 30 s, 48 kHz stereo", 60, 30, 60, 2),
         ("6 files of an hour", 6, 3600, 6, 2),
@@ -107,8 +121,7 @@ def wide(corpus: Path) -> Iterator[Sequence[object]]:
         ("20,000 clips of 3 s", 20_000, 3, 1000, 2),
     ):
         folder = Path(f"audio-{count}").resolve()
-        write_clips(folder.name, speech, count, seconds)
-        paths = sorted(folder.glob("*.wav"))
+        paths = distinct_clips(folder, speech, count, seconds)
         if "MP3" in title:
             for path in paths:
                 write_mp3(path.with_suffix(".mp3"), soundfile.read(path)[0])

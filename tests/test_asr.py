@@ -53,7 +53,7 @@ def test_parts_are_whole_data_directories_and_decode_with_their_own_models(data,
     model.classes[0] = "../$(x)"
     split_by_accent(model, data, split, 43, 0.3)
     assert pairs(split / "spk2accent") == {"a": "../$(x)", "b": "short", "c": "unsure", "d": "unsure"}
-    assert len(parts := list((split / "parts").iterdir())) == 3 and not any(map(faults, parts))
+    assert len(parts := list((split / "parts").glob("*/"))) == 3 and not any(map(faults, parts))
     assert pairs(split / "parts/unsure/cmvn.scp").keys() == {"c", "d"}
 
     (tmp_path / "models").write_bytes(b"../$(x) my model; touch ran\r\nUnsure plain\r\n")

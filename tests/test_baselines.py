@@ -97,7 +97,7 @@ def test_system_2_has_pitch_and_the_first_formant():
     vowel = lfilter([1], [1, -0.95], pulses - pulses.mean()).astype(np.float32)
     hertz, width = np.median(first_formants(vowel, recipe_framing(16000), np.arange(10, 100)), axis=0)
     assert abs(hertz - 600) < 30 and 40 < width < 160
-    frames = Tree(["prosodic"], 16000).ends[0].link.apply(Recording(vowel, 16000, all_speech=True)).voiced
+    frames = Tree(["prosodic"], 16000).ends[0].link.apply(Recording(vowel, 16000, all_speech=True)).speech_values
     assert frames.shape[1] == 53
     np.testing.assert_allclose(np.median(frames[:, 49:52], axis=0), [125, 0, hertz], atol=2)
 

@@ -130,7 +130,7 @@ def test_awkward_names_make_a_valid_data_directory(tmp_path):
 
 def test_limits_and_small_classes(tmp_path, monkeypatch):
     with pytest.raises(InputError, match=r"needs 3 speakers.*usa \(2\)"):
-        check_class_sizes(dict(zip("abcde", ["uk"] * 3 + ["usa"] * 2, strict=True)), 3)
+        check_class_sizes({"uk": 3, "usa": 2}, 3)
     with pytest.raises(InputError, match="501 classes"):
         from_sheet(tmp_path, "path,speaker,accent\n" + "".join(f"{n}.wav,s{n},c{n}\n" for n in range(501)))
     monkeypatch.setattr(entries, "MOST_UTTERANCES", 2)

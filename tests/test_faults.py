@@ -144,7 +144,7 @@ def test_the_demo_gives_the_same_predictions_through_slurm(slurm, tmp_path):
     recipe(tmp_path / "local", *words)
     recipe(tmp_path / "on 100% slurm", *words, "--cmd", "slurm.py --mem 1G --time 10")
     assert outcome(tmp_path / "local") == outcome(tmp_path / "on 100% slurm")
-    assert "as Slurm job" in (tmp_path / "on 100% slurm/log/stage7/export/job.log").read_text()
+    assert "as Slurm job" in (tmp_path / "on 100% slurm/log/stage7/model/job.log").read_text()
 
 
 def test_slurm_jobs_that_fail_are_cancelled_or_time_out_are_named(slurm, tmp_path):

@@ -125,7 +125,7 @@ def test_vtln_follows_a_known_stretch_of_the_spectrum():
         # Sampled 6% slower or faster, and played at 16 kHz, every formant moves by 6%.
         higher, lower = (
             vtln._warps.factors[
-                vtln._warps.likeliest(vtln._gmm, scored_frames(front_end.apply(recording(number, rate)).voiced))
+                vtln._warps.likeliest(vtln._gmm, scored_frames(front_end.apply(recording(number, rate)).speech_values))
             ]
             for rate in (15094, 16960)
         )

@@ -225,7 +225,7 @@ def test_a_new_gender_recipe_never_sees_the_fold_that_it_predicts(tmp_path):
         before, after = (
             checksums(exp / "splits" / split, "*.mat") for exp in (tmp_path / "recipe/exp", tmp_path / "exp")
         )
-        assert len(before) == 13 and (before == after) == same
+        assert len(before) == 15 and (before == after) == same
     assert next(read_table(f"scp:{tmp_path}/exp/feats/voice/feats.scp"))[1].shape[1] == 12
 
 

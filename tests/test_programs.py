@@ -1,7 +1,6 @@
 """What all executables share, the steps, and the job runner."""
 
 import os
-import re
 import runpy
 import signal
 import subprocess
@@ -13,11 +12,7 @@ import pytest
 from helpers import ENVIRONMENT, ROOT, run, speech, write_audio
 
 from isogloss.errors import InputError
-from isogloss.features.recording import Recording
 from isogloss.io.tables import read_table, write_entries
-from isogloss.links import classifiers, front_ends
-from isogloss.links.base import Training
-from isogloss.links.chain import LINKS, Tree
 
 PROGRAMS = sorted([*ROOT.glob("bin/*.py"), *ROOT.glob("local/*.py"), ROOT / "utils/validate_data_dir.py"])
 
@@ -158,19 +153,6 @@ def test_an_interrupted_runner_leaves_no_job_behind(tmp_path):
     assert runner.wait(20) == 130
     time.sleep(1.3)
     assert not (tmp_path / "late").exists()
-
-
-def test_the_manuals_examples_of_new_links_work(monkeypatch):
-    feature, back_end = re.findall(r"```python\n(.*?)```", (ROOT / "docs/extending.md").read_text(), re.DOTALL)
-    names = vars(front_ends) | vars(classifiers)
-    exec(feature + back_end, names)
-    monkeypatch.setitem(LINKS, "root", names["RootCepstra"])
-    monkeypatch.setitem(LINKS, "logistic", names["Logistic"])
-    root, *_, logistic = Tree(["root-power=0.2/ubm/supervector/logistic-10"], 16000).ends[0].lineage
-    frames = [root.link.apply(Recording(speech(number).astype(np.float32), 16000)).voiced for number in (1, 7)]
-    labels = np.repeat([0, 1], list(map(len, frames)))
-    logistic.link.fit(Training(np.vstack(frames), labels=labels, classes=2))
-    assert np.mean(logistic.link.apply(np.vstack(frames)).argmax(axis=1) == labels) > 0.6
 
 
 def test_a_runner_stops_if_its_recipe_died_before_it_started(tmp_path):

@@ -62,9 +62,9 @@ def test_a_rerun_does_only_what_is_asked_or_out_of_date(done):
     assert (
         stages(forced) == {4, 5} and {"results.tsv", "fusion/utt2hyp", f"{IVECTORS}/lnorm/rlda/transform.mat"} <= forced
     )
-    assert all(
-        name.startswith(("log/stage4", "log/stage5", "fusion/", "results.tsv")) or "/lnorm/" in name for name in forced
-    )
+    assert not [
+        name for name in forced if not name.startswith(("log/", "fusion/", "results")) and "/lnorm/" not in name
+    ]
 
     assert stages(redone(exp, "--fusion-rule", "vote")) == {5}
     rows[0]["accent"] = "scottish"

@@ -69,7 +69,7 @@ def test_a_rerun_keeps_the_users_files(finished):
 def test_a_copy_of_the_project_reads_its_own_files_even_after_the_installation_moved(finished, tmp_path):
     copy = shutil.copytree(finished.home, tmp_path / "copy", symlinks=True, copy_function=shutil.copy)
     (copy / "labels.csv").write_text((copy / "labels.csv").read_text().replace("scottish", "edited"))
-    for link in ("steps", "utils", "local"):
+    for link in ("steps", "utils", "local/prepare_csv.py"):
         (copy / "recipe" / link).unlink()
         (copy / "recipe" / link).symlink_to("/moved/away")
     assert "isogloss upgrade" in run(copy / "recipe/run.sh", env={"PATH": "/usr/bin:/bin"}, ok=False).stderr

@@ -25,7 +25,7 @@ def weights(tmp_path_factory):
 
 
 def test_a_plain_install_imports_none_of_it_and_says_what_to_install(monkeypatch):
-    probe = "import isogloss, isogloss.experiment.driver, isogloss.accent_model, sys"
+    probe = "import isogloss, isogloss.stages.scoring, isogloss.stages.export, sys"
     probe += "; isogloss.load('gender'); print(*sys.modules)"
     assert set(run(sys.executable, "-c", probe).stdout.split()).isdisjoint(
         name for extra in EXTRAS.values() for name in extra

@@ -129,8 +129,10 @@ end_stage() {
   run_jobs --earlier="$ISOGLOSS_QUEUE.done"
   if [ "$jobs_run" != 0 ]; then
     echo "  $jobs_run job(s) in $((SECONDS - stage_started)) s"
-  elif [ -s "$ISOGLOSS_QUEUE.done" ] || [ $((SECONDS - stage_started)) -lt 2 ]; then
+  elif [ -s "$ISOGLOSS_QUEUE.done" ]; then
     echo "  up to date"
+  else
+    echo "  no jobs"
   fi
   running_stage=
 }
