@@ -49,7 +49,7 @@ def test_test_corpora_reach_the_summary_the_report_and_the_card(finished):
 
 def test_the_report_shows_the_sizes_that_were_trained(finished):
     (row,) = table(finished.exp / "report/by-size.tsv")
-    assert (row["Gaussians"], row["rank"]) == ("32", "8")
+    assert (row["Gaussians"], row["rank"]) == ("64", "8")
 
 
 def test_a_rerun_keeps_the_users_files(finished):

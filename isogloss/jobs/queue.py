@@ -93,8 +93,8 @@ def _declared_files(job: Job) -> Iterator[str]:
     indexes = [Path(path) for path in job.inputs if path.endswith(".scp") and os.path.isfile(path)]
     named = {file for index in indexes for line in read_pairs(index).values() for file in files_read(line)}
     if not job.executable and (program := shutil.which(job.command[0])):
-        named.add(program)
-    yield from (journal_line("in", path) for path in (*job.inputs, *named))
+        named.add(Path(program))
+    yield from (journal_line("in", path) for path in (*map(Path, job.inputs), *named))
     yield from (journal_line("declared", path) for path in job.outputs)
 
 
