@@ -3,18 +3,18 @@
 import fcntl
 import re
 import shutil
-from collections import Counter
 
 import numpy as np
 import pytest
 from helpers import (
     ROOT,
+    SHARED,
     SMALL,
     checksums,
     command,
     demo_rows,
+    need,
     pairs,
-    real_clips,
     recipe,
     run,
     speech,
@@ -295,10 +295,9 @@ def test_the_published_grids(name, rate, count):
 
 @pytest.mark.slow
 def test_any_column_is_a_task(tmp_path):
-    rows = real_clips("common-voice-languages", 140)
-    kept = [name for name, _ in Counter(row["language"] for row in rows).most_common(3)]
-    write_sheet(tmp_path / "labels.csv", [row for row in rows if row["language"] in kept])
-    command("new", "recipe", "--corpus", "labels.csv", "--label", "Language", cwd=tmp_path)
+    corpus, kept = SHARED / "common-voice-languages", ["hu", "lt", "sah"]
+    need(corpus.is_dir(), f"this needs real speech, in {corpus}")
+    command("new", "recipe", "--corpus", corpus, "--label", "Language", "--classes", " ".join(kept), cwd=tmp_path)
     assert "the true language" in run(tmp_path / "recipe/run.sh", *SMALL, "--folds", "2").stdout
     model = isogloss.load(tmp_path / "recipe/exp/model")
     assert model.task == "language" and model.classes == sorted(kept)

@@ -126,8 +126,8 @@ def test_gender_with_weights_from_a_folder(weights, tmp_path):
     recipe(tmp_path / "exp", "--corpus", write_sheet(tmp_path / "labels.csv", rows), *words, name="timit-gender")
     assert {row["system"] for row in table(tmp_path / "exp/results.tsv")} == {
         "fusion",
-        "fusion/networks",
-        "fusion/whisper",
+        "networks",
+        "whisper-own-1/pool/standardise/logistic-0.01",
     }
     assert "sha256:" in (tmp_path / "exp/model/model.json").read_text()
     assert command("classify", tmp_path / "exp/model", rows[0]["path"]).stdout.split()[-2] == rows[0]["gender"][0]

@@ -48,11 +48,6 @@ fi
 export ISOGLOSS_ROOT ISOGLOSS_PYTHON PYTHONUTF8=1
 
 isogloss_path=$ISOGLOSS_ROOT/bin:$ISOGLOSS_ROOT/utils:$(dirname "$ISOGLOSS_PYTHON")
-case $PATH in
-  "$isogloss_path":*) ;;
-  *)
-    export PATH=$isogloss_path:$PATH
-    # A checkout runs its own library, whatever else is installed.
-    [ ! -f "$ISOGLOSS_ROOT/setup.py" ] || export PYTHONPATH=$ISOGLOSS_ROOT${PYTHONPATH:+:$PYTHONPATH}
-    ;;
-esac
+[[ $PATH == "$isogloss_path":* ]] || export PATH=$isogloss_path:$PATH
+# A checkout runs its own library, whatever else is installed.
+[[ ! -f $ISOGLOSS_ROOT/setup.py || ${PYTHONPATH:-}: == "$ISOGLOSS_ROOT":* ]] || export PYTHONPATH=$ISOGLOSS_ROOT${PYTHONPATH:+:$PYTHONPATH}

@@ -79,7 +79,7 @@ def check_class_sizes(sizes: Mapping[str, int], needed: int) -> None:
     if small := [f"{label} ({size})" for label, size in sorted(sizes.items()) if size < needed]:
         raise InputError(
             f"each class needs {needed} speakers or more, so that every fold has one, and these have fewer: "
-            f"{some_of(small)}. Add speakers, or merge or remove those classes"
+            f"{some_of(small)}. Add speakers, merge those classes, or name the others with --classes"
         )
 
 
