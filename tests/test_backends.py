@@ -14,9 +14,14 @@ from isogloss.backends.iterative import IterativeDiscriminant
 from isogloss.backends.large import IterativeRidge, neighbour_graph
 from isogloss.backends.projections import RegularizedLDA, SemiSupervisedDA
 from isogloss.errors import InputError
+from isogloss.io.files import write_text
+from isogloss.io.tables import read_table, write_entries
 from isogloss.links.base import Role, Training
 from isogloss.links.chain import LINKS, parse_link
 from isogloss.links.projections import Nca
+from isogloss.stages import vectors as vectors_stage
+from isogloss.stages.scoring import Scoring
+from isogloss.stages.utterances import Models, Utterances
 
 X, Y = make_classification(
     300,
@@ -228,3 +233,33 @@ def test_the_large_forms_of_the_graph_and_of_nca(monkeypatch):
     nca = Nca(iterations=20)
     nca.fit(Training(points, 0, labels, 3))
     assert (labels[kneighbors_graph(nca.apply(points), 1).indices] == labels).mean() > 0.95
+
+
+def test_vectors_too_many_to_hold_are_learnt_from_in_batches(tmp_path, monkeypatch):
+    rng = np.random.default_rng(0)
+    labels = rng.integers(3, size=1200)
+    keys = [f"u{number:04d}" for number in range(1200)]
+    write_entries(f"ark:{tmp_path}/v.ark", zip(keys, rng.normal(size=(1200, 60)) + np.eye(60)[labels], strict=True))
+    for name, rows in {"train": range(1000), "test": range(1000, 1200)}.items():
+        write_text(tmp_path / name / "feats/sample_rate", "8000")
+        for table in ("utt2spk", "utt2lang"):
+            write_text(tmp_path / name / table, "".join(f"{keys[row]} c{labels[row]}\n" for row in rows))
+    systems, held = ["vectors/lnorm/ridge", "vectors/pca-50/ldc"], []
+
+    def scores(folder):
+        source = vectors_stage.Vectors(Models(tmp_path / folder), own_table=f"{tmp_path}/v.ark")
+        Scoring(Utterances(tmp_path / "train"), [Utterances(tmp_path / "test")], source, Training(None), False).score(
+            systems
+        )
+        return [
+            np.array([row for _, row in read_table(f"ark:{tmp_path}/{folder}/{name}/scores.ark")]) for name in systems
+        ]
+
+    whole, sample = scores("whole"), vectors_stage._sample
+    monkeypatch.setattr(vectors_stage, "MOST_BYTES_HELD", 4 * 60 * 300)
+    monkeypatch.setattr(vectors_stage, "_sample", lambda *words: held.append(sample(*words)) or held[-1])
+    monkeypatch.setattr("isogloss.stages.scoring.MOST_BYTES_HELD", 4 * 55 * 1000)
+    ridge, after_pca = scores("batches")
+    assert max(map(len, held)) <= 300 and not list(tmp_path.rglob(".scratch*"))
+    np.testing.assert_allclose(ridge, whole[0], atol=0.02)
+    assert np.mean(after_pca.argmax(axis=1) == whole[1].argmax(axis=1)) > 0.8
