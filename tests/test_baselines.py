@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 from helpers import ROOT, Utterances, command, demo_rows, pairs, recipe, speech, table, write_audio, write_sheet
-from isogloss.accent_model import AccentModel, _run
 from scipy.signal import lfilter
 from scipy.special import logsumexp, softmax
 from scipy.stats import multivariate_normal, norm
@@ -16,13 +15,16 @@ from isogloss.corpora.listing import list_corpus
 from isogloss.features.lpc import first_formants
 from isogloss.features.prosody import tilts
 from isogloss.features.recording import Recording, recipe_framing
+from isogloss.fusion.selection import Fusion
 from isogloss.gmm.class_gmms import ClassGmms
 from isogloss.gmm.diagonal import DiagonalGmm
 from isogloss.gmm.full import FullGmm
+from isogloss.inference.model import Model
 from isogloss.io.audio import read_audio
 from isogloss.io.tables import read_table
 from isogloss.links.base import Frames, Training
 from isogloss.links.chain import Tree, apply_family, fit_family
+from isogloss.stages.utterances import Models
 
 RNG = np.random.default_rng(0)
 UBM = DiagonalGmm(np.full(6, 1 / 6), 2 * RNG.normal(size=(6, 4)), RNG.uniform(0.5, 2, (6, 4)))
@@ -294,18 +296,10 @@ def test_the_baselines_report_and_each_kind_in_a_model(tmp_path):
     # With every system as a member, a model made of one split's files must score as that split did.
     systems, split = (exp / "systems.txt").read_text().split(), exp / "splits/folds-1+2"
     systems = [name for name in systems if "ivector" not in name]
-    stored = {
-        "classes": [],
-        "sample_rate": 16000,
-        "bandwidth": 0,
-        "calibration": dict.fromkeys(("coefficients", "lowest", "highest")),
-    }
-    model = AccentModel.from_stored(
-        split, stored | {"fusion": {"rule": "vote", "weights": dict.fromkeys(systems, 1), "scales": {}}}
-    )
-    key = (split / "test.list").read_text().split()[0]
-    recording = Recording(read_audio(pairs(exp / "data/wav.scp")[key], 16000).samples, 16000)
-    found = dict(entry for family in model._front_ends for entry in _run(family, recording))
+    model = Model("accent", [], 16000, 0, Fusion.fixed(systems), None)
+    Models(split).load(model.tree.nodes.values())
+    key = min(pairs(split / "test/utt2spk"))
+    found = model.outputs(Recording(read_audio(pairs(exp / "data/wav.scp")[key], 16000).samples, 16000))
     for name in systems:
         np.testing.assert_allclose(
             found[name][0], dict(read_table(f"ark:{split / name}/scores.ark"))[key], rtol=1e-3, atol=2e-3

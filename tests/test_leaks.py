@@ -147,7 +147,7 @@ def test_a_test_corpus_reaches_nothing_in_the_final_model(tmp_path):
         sheets = write_sheet(tmp_path / "train.csv", training), write_sheet(tmp_path / f"{name}.csv", test)
         recipe(tmp_path / name, "--corpus", sheets[0], "--test-corpus", sheets[1], *SMALL)
         model = checksums(tmp_path / name / "model")
-        del model["README.md"]  # the card reports the test
+        del model["README.md"], model[".written.json"]  # the card reports the test, and the listing has its checksum
         found.append((model, pairs(tmp_path / name / "test/1/utt2hyp"), table(tmp_path / name / "results.tsv")[-1]))
     first, labels, audio = found
     assert len(first[0]) > 4 and first[0] == labels[0] == audio[0] and first[1] == labels[1]
