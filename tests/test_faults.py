@@ -203,7 +203,7 @@ def test_a_runner_that_works_as_kaldis_cluster_runners_do(undisturbed, tmp_path)
         last=${1#*:} log=$2 command=${*:3}
         mkdir -p "$(dirname "$log")/q" && script=$(dirname "$log")/q/job.sh
         echo "cd $PWD; . ./path.sh; (${command//JOB/\\$\\{TASK\\}}) >${log//JOB/\\$TASK} 2>&1" >"$script"
-        seq "$last" | xargs -P 2 -I N env -i PATH="$PATH" $(env | grep ^OPENBLAS_[CL]) TASK=N bash -e "$script"
+        seq "$last" | xargs -P 2 -I @@ env -i PATH="$PATH" $(env | grep ^OPENBLAS_[CL]) TASK=@@ bash -e "$script"
         """
     )
     runner.chmod(0o755)
