@@ -44,6 +44,7 @@ def test_a_telephone_class_is_not_told_by_its_band(tmp_path, change):
     )
 
 
+@pytest.mark.slow
 def test_a_cue_that_cannot_be_removed_leads_the_summary_the_report_and_the_card(tmp_path):
     sheet = arbitrary(tmp_path, demo_rows(["american"], 18), lambda x: x[:50_000] / 8)
     summary = recipe(tmp_path / "exp", "--corpus", sheet, *QUICK).stdout
@@ -119,6 +120,7 @@ def test_readings_of_one_text_are_no_copies_and_short_lossy_cuts_of_them_are(tmp
     assert sorted(found) == [(10 * number, 578 + number) for number in range(57)]
 
 
+@pytest.mark.slow
 def test_a_class_with_no_speech_is_left_out_and_named(tmp_path):
     rows = demo_rows(["american", "scottish"], 15)
     silent = [write_audio(tmp_path / f"{n}.wav", np.zeros(16000 + n)) for n in range(3)]

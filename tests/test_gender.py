@@ -199,6 +199,7 @@ def test_wsjcam0_through_to_a_model_that_answers_as_the_recipe_did(trees):
     assert "an experiment on gender" in recipe(trees / "wsj", "--corpus", ROOT / "egs/demo/corpus", ok=False).stderr
 
 
+@pytest.mark.slow
 def test_a_new_gender_recipe_never_sees_the_fold_that_it_predicts(tmp_path):
     rows = [
         {name: row[name] for name in ("path", "speaker", "gender")} | {"fold": place // 2 % 2}

@@ -71,7 +71,7 @@ def test_a_rerun_does_only_what_is_asked_or_out_of_date(done):
     write_sheet(exp.parent / "labels.csv", rows)
     assert "stage 0 is not up to date" in recipe(exp, *WORDS, "--stage", "4", ok=False).stderr
     relabelled = redone(exp)
-    assert stages(relabelled) == {0, 1, 4, 5} and not any("feats" in name for name in relabelled)
+    assert stages(relabelled) == {0, 1, 4, 5} and not any("parts" in name for name in relabelled)
     assert not any("folds-2+3/sdc" in name for name in relabelled)
 
     refusal = recipe(exp, *WORDS, "--stage", "4", "--systems", "sdc-13-20/ubm-8/ivector-4/ldc", ok=False).stderr
