@@ -91,7 +91,11 @@ split_options() {
   option_names=() option_values=()
   while [[ ${1:-} == -* ]]; do
     case $1 in
-      --help | -h) apply_options && print_help && exit 0 ;;
+      --help | -h)
+        apply_options
+        print_help
+        exit 0
+        ;;
       --*=*) set -- "${1%%=*}" "${1#*=}" "${@:2}" ;;
     esac
     option_name=${1#--}
