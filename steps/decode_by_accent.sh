@@ -18,7 +18,7 @@ nj=0  # parts at once; 0 is one a core
 split=${arguments[0]} table=${arguments[1]} dir=${arguments[2]} decoder=("${arguments[@]:3}")
 
 require_files "$split/spk2accent" "$table"
-[[ $dir != *JOB* ]] || die "$dir has JOB in it, which job runners would replace: choose another directory"
+require_runnable "$dir"
 [ ! -e "$dir/text" ] || [ -e "$dir/log/decode.1.sh" ] || die "$dir/text would be replaced, and is not from this step: choose another directory"
 count=$(run_here decode-parts.py "${decoder[@]/#/--word=}" "$split" "$table" "$dir")
 dispatch "JOB=1:$count" "$dir/log/decode.JOB.log" bash "$(shell_word "$dir")/log/decode.JOB.sh"

@@ -23,9 +23,11 @@ grid=${arguments[0]} data=${arguments[1]} models=${arguments[2]}
 queue_in "$models"
 use_tests "${arguments[@]:3}"
 while read_grid_line; do
-  [ "$kind" = back-ends ] || continue
-  on_device=false
-  [[ ${chains[*]} != */supervector* ]] || on_device=true
+  case $kind in
+    back-ends) on_device=false ;;
+    wide-back-ends) on_device=true ;; # they collect their own statistics
+    *) continue ;;
+  esac
   job --on-device $on_device "$prefix/${chains[0]}" -- score-systems.py --balanced="$balanced" --seed="$seed" \
     --train-speakers="$train_speakers" --stored-supervectors="$stored_supervectors" --vectors="$vectors" \
     --kaldi="$kaldi" ${tests[@]+"${tests[@]}"} "$data" "$models" "${chains[@]}"

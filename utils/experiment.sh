@@ -22,7 +22,7 @@ open_experiment() {
   [ ${#arguments[@]} = 0 ] || die "'${arguments[0]}' is not an option; a corpus is given with --corpus (see --help)"
   chosen_exp=$(apply_options && absolute "${exp:-$recipe/exp}") || exit
   exp=$chosen_exp
-  [[ $exp != *JOB* && $exp != *$'\n'* ]] || die "$exp has JOB or a line break in it, which job runners would replace: choose another --exp"
+  require_runnable "$exp"
   recall_options
   apply_options
   exp=$chosen_exp

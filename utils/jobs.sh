@@ -6,6 +6,10 @@ absolute() {
   case $1 in /*) printf %s "$1" ;; *) printf %s "$PWD/$1" ;; esac
 }
 
+require_runnable() {
+  [[ $1 != *JOB* && $1 != *$'\n'* ]] || die "$1 has JOB or a line break in it, which job runners would replace: choose another directory"
+}
+
 # A word that reaches the program unchanged. It has no spaces, so no runner quotes it again.
 shell_word() {
   local word=${1//\\/\\\\}

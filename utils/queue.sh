@@ -24,10 +24,10 @@ open_queue() {
 # `prefix` then starts its jobs' names.
 # shellcheck disable=SC2034
 queue_in() {
-  local folder=$1
-  [[ $folder == /* ]] || folder=$PWD/$folder
+  local folder
+  folder=$(absolute "$1")
   if [ -z "${ISOGLOSS_QUEUE:-}" ]; then
-    [[ $folder != *JOB* ]] || die "$folder has JOB in it, which job runners would replace: choose another directory"
+    require_runnable "$folder"
     open_queue "$folder" "$folder/log/$(basename "$0" .sh)"
   fi
   prefix=${folder#"$ISOGLOSS_QUEUE_ROOT"}

@@ -1,7 +1,9 @@
 """What every runner does: read its command line, keep each job's log, and notice when to stop."""
 
+import errno
 import os
 import re
+import shutil
 import signal
 import sys
 import time
@@ -14,6 +16,8 @@ from isogloss.parallel import THREADS_VARIABLE
 
 LABEL_VARIABLE = "ISOGLOSS_PROGRESS_LABEL"
 RECIPE_VARIABLE = "ISOGLOSS_RECIPE_PID"
+_LAST_WORDS = 300  # characters
+_FEWEST_FREE_BYTES = 1 << 22
 
 
 @dataclass(frozen=True)
@@ -30,10 +34,14 @@ class Task:
             print(f"# {note}", file=log)
 
     def failure(self, outcome: str) -> InputError:
-        """The job's own message, if it ended with one."""
+        """The job's own message or, if it did not end with one, its last words."""
         said = [line for line in self.log.read_text(errors="replace").splitlines() if not line.startswith("# ")]
-        cause = said[-1].partition(": error: ")[2] if said else ""
-        return InputError(f"{cause or f'a job {outcome}'}\nThe job's log is {self.log.resolve()}")
+        last = next(filter(str.strip, reversed(said)), "")
+        cause = last.partition(": error: ")[2] or f"a job {outcome}" + f": {last[-_LAST_WORDS:]}" * bool(last)
+        # A full disk may not have taken the job's message either.
+        if os.strerror(errno.ENOSPC) not in cause and shutil.disk_usage(self.log.resolve()).free < _FEWEST_FREE_BYTES:
+            cause += f"\n{os.strerror(errno.ENOSPC)}, or almost none: free some, and run again"
+        return InputError(f"{cause}\nThe job's log is {self.log.resolve()}")
 
 
 def _requoted(word: str) -> str:

@@ -56,9 +56,8 @@ def grid(tree: Tree) -> Iterator[tuple[str, int, Sequence[Node]]]:
         yield from [("embeddings", 1, narrow)] * bool(narrow)
         yield "all-embeddings", 1, own
     # Back ends are quick, so one job serves all of a front end's. Scoring frames is not.
-    yield from (
-        ("back-ends", 1, own) for own in _grouped(tree.with_role(Role.CLASSIFIER), lambda node: node.lineage[0])
-    )
+    for own in _grouped(tree.with_role(Role.CLASSIFIER), lambda node: node.lineage[0]):
+        yield "wide-" * any(node.ancestor(Role.EMBEDDING).link.is_wide for node in own) + "back-ends", 1, own
     for family in families(tree.first_frame_scorers()):
         yield "back-ends", 1, [node for first in family for node in (first, *first.descendants())]
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -63,7 +64,7 @@ def gathered(parts: Iterator[Array], known: Training, folder: Path) -> Iterator[
     chosen = _sample(labels, MOST_BYTES_HELD // (4 * first.shape[1]))
     held, start = np.empty((len(chosen), first.shape[1]), np.float32), 0
     with scratch_folder(folder) as scratch, (scratch / "vectors").open("w+b") as file:
-        for part in (each for group in ([first], parts) for each in group):
+        for part in chain([first], parts):
             rows = slice(*np.searchsorted(chosen, [start, start + len(part)]))
             held[rows], start = part[chosen[rows] - start], start + len(part)
             if len(chosen) < len(labels):
