@@ -6,7 +6,7 @@ from dataclasses import fields
 from pathlib import Path
 
 from isogloss.fusion.rules import RULES
-from isogloss.fusion.selection import FUSION, Fusion, FusionSettings
+from isogloss.fusion.selection import FusionSettings
 from isogloss.io.files import read_text
 from isogloss.io.program import Program
 from isogloss.stages.fusing import choose_members, write_selection
@@ -23,7 +23,7 @@ program.option("generations", 0, "the GA's generations; 0 is the thesis's for th
 program.option("resamples", 0, "weight systems by how often this many runs on redrawn speakers choose them", minimum=0)
 program.option("by-projection", False, "also fuse each projection's systems alone")
 program.option("two-level", False, "choose within each projection, and let the selections vote together")
-program.option("members", "", "systems to fuse as they are, in place of a choice")
+program.option("members", "", "systems to fuse as they are, each with any :WEIGHT, in place of a choice")
 add_seed(program)
 program.argument("systems", "a file of the systems to choose from", type=Path)
 program.argument(
@@ -33,10 +33,8 @@ program.argument(
 
 def main(options: Namespace) -> None:
     settings = FusionSettings(**{setting.name: getattr(options, setting.name) for setting in fields(FusionSettings)})
-    if options.members:
-        rows = {FUSION: Fusion.fixed(options.members.split())}
-    else:
-        rows = choose_members(list(map(Scores, options.lists)), read_text(options.systems).split(), settings)
+    lists, systems = list(map(Scores, options.lists)), read_text(options.systems).split()
+    rows = choose_members(lists, systems, settings, options.members)
     for path in options.lists:
         write_selection(path.with_suffix(".json"), rows)
 

@@ -9,6 +9,7 @@ from isogloss.io.data_dir import DataDir
 from isogloss.io.program import Program, names
 from isogloss.stages.features import compute_part, excerpt_makers
 from isogloss.stages.options import (
+    add_excerpts,
     add_hearing,
     add_kaldi,
     add_seed,
@@ -16,8 +17,7 @@ from isogloss.stages.options import (
 )
 
 program = Program(__doc__)
-program.option("protocols", "full", "the protocols whose excerpts are wanted")
-program.option("copies", 0, "varied copies of each utterance", minimum=0)
+add_excerpts(program)
 add_hearing(program)
 add_seed(program)
 add_kaldi(program)

@@ -18,6 +18,7 @@ from isogloss.stages.utterances import Utterances
 program = Program(__doc__)
 program.option("label", "accent", "what the classes are")
 program.option("bandwidth", 0.0, "how high the training audio's sound reaches, in Hz", minimum=0)
+program.option("keep-encoder", True, "put a pretrained encoder's weights in the model; without, it downloads them")
 add_hearing(program)
 add_vectors(program)
 add_training(program)
@@ -28,7 +29,15 @@ program.argument("model", "the directory to write", type=Path)
 def main(options: Namespace) -> None:
     data, vectors, hearing = Utterances(options.data), vectors_from(options), hearing_from(options)
     export_model(
-        options.label, data, vectors, options.fusion, hearing, options.bandwidth, Path(options.encoders), options.model
+        options.label,
+        data,
+        vectors,
+        options.fusion,
+        hearing,
+        options.bandwidth,
+        Path(options.encoders),
+        options.model,
+        options.keep_encoder,
     )
 
 

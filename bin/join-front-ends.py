@@ -8,10 +8,10 @@ from isogloss.evaluation.protocols import excerpts_for
 from isogloss.io.data_dir import DataDir
 from isogloss.io.program import Program, names
 from isogloss.stages.features import join_parts
+from isogloss.stages.options import add_excerpts
 
 program = Program(__doc__)
-program.option("protocols", "full", "the protocols whose excerpts are wanted")
-program.option("copies", 0, "varied copies of each utterance", minimum=0)
+add_excerpts(program)
 program.option("sample-rate", 16000, "the rate that they were computed at", minimum=4000)
 program.argument("data", "the data directory", type=Path)
 program.argument("shards", "how many there are", type=int)

@@ -8,14 +8,14 @@ from isogloss.evaluation.protocols import wanted_protocols
 from isogloss.io.data_dir import DataDir
 from isogloss.io.program import Program, names
 from isogloss.stages.options import (
+    add_excerpts,
     add_seed,
 )
 from isogloss.stages.settings import test_names
 from isogloss.stages.splits import Splits
 
 program = Program(__doc__)
-program.option("protocols", "full", "the protocols whose excerpts are wanted")
-program.option("copies", 0, "varied copies of each utterance", minimum=0)
+add_excerpts(program)
 program.option("inner", True, "also make the inner splits that a fusion's members are chosen on")
 program.argument(
     "--test-corpus",

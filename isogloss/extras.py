@@ -6,7 +6,6 @@ from isogloss.errors import InputError
 from isogloss.installation import RESOURCES
 
 EXTRAS = {
-    "whisper": ("huggingface_hub", "onnx", "onnxruntime", "safetensors"),
     "asr": ("kaldialign", "pocketsphinx"),
     "gpu": ("array_api_compat", "torch"),
 }

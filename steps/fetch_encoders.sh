@@ -17,6 +17,9 @@ grid=${arguments[0]} dir=${arguments[1]}
 [[ $(<"$grid") == *$'\nencoder '* ]] || exit 0
 queue_in "$dir"
 while read_grid_line; do
-  [ "$kind" != encoder ] || job "$prefix/${chains[0]}" -- fetch-encoder.py --folder="$folder" "$dir" "${chains[@]}"
+  [ "$kind" = encoder ] || continue
+  # Here, and not in a job, the user sees its progress. A cluster's nodes may have no network either.
+  run_here fetch-encoder.py --prepare --folder="$folder" "$dir" "${chains[@]}"
+  job "$prefix/${chains[0]}" -- fetch-encoder.py --folder="$folder" "$dir" "${chains[@]}"
 done <"$grid"
 end_step

@@ -11,7 +11,7 @@
 set -euo pipefail
 
 # Options
-corpus=  # the recipe's corpus, a labels.csv or a Kaldi data directory
+corpus=()  # the recipe's corpus, a labels.csv or a Kaldi data directory; give it once for each
 label=accent  # what to tell apart: accent, gender, or any other column of a sheet
 classes=  # the classes to keep, such as "hindi russian", or all; by default, those usual for the corpus
 prepare=prepare_csv.py  # the script in local/ that lists the corpus
@@ -30,7 +30,7 @@ whisper_folder=  # a folder of Whisper weights to use in place of a download
 device=cpu  # or cuda, for the UBM, statistics, T, i-vectors and Whisper
 vectors=  # an scp file of your own i-vectors or x-vectors, to enter at stage 4
 systems=()  # a system to run in place of those configured; give it once for each
-members=  # the systems whose mean score is the answer, in place of the GA's choice
+members=  # the systems whose mean score is the answer, each with any :WEIGHT, in place of the GA's choice
 protocols=full  # how to train and test, such as "full other-words 10s"
 folds=  # folds to deal the speakers into, if the corpus has none; by default 3, or 5 for gender
 sample_rate=16000  # the rate to work at, unless some recording's is lower
@@ -44,9 +44,11 @@ ga_generations=0  # 0 is the thesis's, for the number of systems
 ga_resamples=0  # weight systems by how often this many GA runs on redrawn speakers choose them
 fuse_by_projection=false  # also fuse each projection's systems alone
 two_level_fusion=false  # choose within each projection, and let the selections vote together
-any_text=false  # choose the members on the votes of other-words as well as full
+any_text=false  # choose the members on other-words as well as full, and others for the text that training heard
 published=  # published figures to print beside the results: thesis, stanford, or a table of your own
+credit=  # a Markdown file of the corpora's credits and licences, for the model's card
 keep_extractors=true  # write the folds' final.ie, which are large
+keep_encoder=true  # put a pretrained encoder's weights in the model; without, it downloads them
 keep_supervectors=false  # write each split's supervector.scp, which are larger still
 centroids=16  # for gender with no systems given: the thesis's codebook sizes, such as "2 4 8"; "" leaves them out
 components=4  # the sizes of its pitch GMMs, such as "4 8"
@@ -128,7 +130,7 @@ if stage 1 "features and voice activity"; then
   done
   run_jobs
   # Members are chosen on inner splits, which never see the fold that they are then tested on.
-  [ -z "$members" ] || scored+=(--inner=false)
+  [ -z "$members" ] || [[ $any_text == [Tt1]* && $protocols == *other-words* ]] || scored+=(--inner=false)
   job splits -- make-splits.py "${excerpts[@]}" ${scored[@]+"${scored[@]}"} "$exp/corpus" "$exp/data" "$exp"
   run_jobs
 fi
@@ -169,14 +171,14 @@ if stage 7 "the model, trained on all speakers"; then
   score_systems "$all"
   run_jobs
   job --on-device true model -- export-model.py --label="$label" --bandwidth="$(<"$exp/data/bandwidth")" \
-    "${hearing[@]}" "${stored[@]}" "$all/train" "$all" "$exp/fusion" "$exp/model"
+    --keep-encoder="$keep_encoder" "${hearing[@]}" "${stored[@]}" "$all/train" "$all" "$exp/fusion" "$exp/model"
   ! is_true "$test_each_fold" || row=final-model
   for index in "${!test_dirs[@]}"; do
     dir=${test_dirs[index]} named+=(--test-corpus="${test_corpus[index]}")
     job --round 2 --on-device true "${dir#"$exp"}" -- test-model.py --row="$row" "${named[@]}" \
       "$exp/model" "$dir/corpus" "$dir/data" "$dir"
   done
-  job --round 3 card -- write-model-card.py --tests=${#test_dirs[@]} "$exp"
+  job --round 3 card -- write-model-card.py --credit="${credit:+$(absolute "$credit")}" --tests=${#test_dirs[@]} "$exp"
   [ ${#test_dirs[@]} = 0 ] ||
     job --round 3 --in "$exp/log/stage6/report/job.log" report -- write-report.py --tests=${#test_dirs[@]} "$exp"
 fi

@@ -296,7 +296,7 @@ def test_the_baselines_report_and_each_kind_in_a_model(tmp_path):
     # With every system as a member, a model made of one split's files must score as that split did.
     systems, split = (exp / "systems.txt").read_text().split(), exp / "splits/folds-1+2"
     systems = [name for name in systems if "ivector" not in name]
-    model = Model("accent", [], 16000, 0, Fusion.fixed(systems), None)
+    model = Model("accent", [], 16000, 0, Fusion.fixed(" ".join(systems)), None)
     Models(split).load(model.tree.nodes.values())
     key = min(pairs(split / "test/utt2spk"))
     found = model.outputs(Recording(read_audio(pairs(exp / "data/wav.scp")[key], 16000).samples, 16000))

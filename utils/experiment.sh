@@ -31,19 +31,21 @@ open_experiment() {
   done
   require_numbers stop_stage nj ${stage:+stage}
   [ "${stage:-0}" -le "$stop_stage" ] && [ "${stage:-0}" -le 7 ] || die "--stage $stage is after the last stage to run"
-  [ -n "$corpus" ] || die "give the corpus with --corpus PATH (see --help)"
-  [ -e "$corpus" ] || die "the corpus $corpus does not exist"
+  [ -n "${corpus:-}" ] || die "give the corpus with --corpus PATH (see --help)"
+  for name in "${corpus[@]}"; do
+    [ -e "$name" ] || die "the corpus $name does not exist"
+    if [ "$name" -ef "$exp/data" ] || [ "$name" -ef "$exp/corpus" ] || [ "$(dirname "$name")" -ef "$exp/corpora" ]; then
+      die "$name is this experiment's own, and would be overwritten: copy it elsewhere, or choose another --exp"
+    fi
+  done
 
   # Files are replaced here without asking, so it must not be a folder that holds anything else by those names.
   if ! grep -qs '"format_version"' "$exp/settings.json"; then
-    for name in corpus data feats splits views shards inspection options grid.txt splits.txt fusion report model test encoders vectors accent models decode decisions hypotheses results.tsv report.html settings.json audio.json systems.txt corpus.path; do
+    for name in corpus corpora data feats splits views shards inspection options grid.txt splits.txt fusion report model test encoders vectors accent models decode decisions hypotheses results.tsv report.html settings.json audio.json systems.txt corpus.path; do
       # A run that failed at once may have listed its corpora.
       [ ! -e "$exp/$name" ] || [ -e "$exp/$name/.written.json" ] || [ -e "$exp/$name/1/corpus/.written.json" ] ||
         die "$exp holds $name but is not an experiment, so it would be overwritten: choose another --exp"
     done
-  fi
-  if [ "$corpus" -ef "$exp/data" ] || [ "$corpus" -ef "$exp/corpus" ]; then
-    die "$corpus is this experiment's own, and would be overwritten: copy it elsewhere, or choose another --exp"
   fi
 
   # shellcheck source=/dev/null
@@ -74,11 +76,25 @@ list_corpus() {
     --transcripts="${transcripts:-false}" "$(absolute "$1")" "$2"
 }
 
+# Several are each listed in corpora/N/corpus, and then joined. A class that is asked for may be in only some.
+list_corpora() {
+  local path number=0 parts=()
+  for path in "${corpus[@]}"; do
+    echo "Corpus: $path"
+    parts+=(--part "$(absolute "$path")" "$exp/corpora/$((++number))/corpus")
+    if [ ${#corpus[@]} = 1 ]; then
+      list_corpus "$path" "$exp/corpus" "$classes"
+      return
+    fi
+    list_corpus "$path" "$exp/corpora/$number/corpus" "${classes:+all}"
+  done
+  run_here combine-data.py --label="${label:-accent}" --classes="$classes" "${parts[@]}" "$exp/corpus"
+}
+
 # Lists the corpora, and then checks and stores the settings. Sets `test_dirs` to the test corpora's folders.
 start_experiment() {
   local name item index words=()
-  echo "Corpus: $corpus"
-  list_corpus "$corpus" "$exp/corpus" "$classes"
+  list_corpora
   test_dirs=()
   for index in "${!test_corpus[@]}"; do
     test_dirs+=("$exp/test/$((index + 1))")
@@ -87,10 +103,12 @@ start_experiment() {
   done
   whisper_folder=${whisper_folder:+$(absolute "$whisper_folder")}
   for name in $(declared_options | sed 's/=.*//'); do
-    if is_list "$name" && ! is_passing "$name"; then
+    if [[ $name == corpus || $name == audio_root ]] || is_passing "$name"; then
+      continue
+    elif is_list "$name"; then
       words+=("$name+=")
       eval "for item in \${${name}[@]+\"\${${name}[@]}\"}; do words+=(\"$name+=\$item\"); done"
-    elif [[ $name != corpus && $name != audio_root ]] && ! is_passing "$name"; then
+    else
       words+=("$name=${!name}")
     fi
   done

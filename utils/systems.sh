@@ -22,12 +22,15 @@ use_gender_systems() {
 }
 
 settle_options() {
+  [ -z "${credit:-}" ] || require_files "$credit"
   if [ -n "$vectors" ]; then
     require_files "$vectors"
     vectors=$(absolute "$vectors")
     # Unless systems are given for them, the vectors take the place of all that the configuration would compute.
     [[ " ${systems[*]-}" == *" vectors/"* ]] || systems=(vectors/lnorm/{lda/ldc,rlda/ldc,ridge}) protocols=full
   fi
+  # A configuration's members go with its systems, so they lapse when others are given.
+  [[ " ${option_names[*]-} " == *" members "* || ! " ${option_names[*]-} " =~ \ (systems|vectors)\  ]] || members=
   if [ "$label" = gender ] && [ ${#systems[@]} = 0 ]; then
     use_gender_systems
     copies=${copies:-10} test_each_fold=${test_each_fold:-true}

@@ -18,9 +18,10 @@ class Batches:
 
     read: Callable[[], Iterator[Array]]
     labels: Array
+    corpora: Array | None = None
 
     def mapped(self, function: Callable[[Array], Array]) -> "Batches":
-        return Batches(lambda: map(function, self.read()), self.labels)
+        return Batches(lambda: map(function, self.read()), self.labels, self.corpora)
 
     def total(self, function: Callable[[Array, slice], Array]) -> Array:
         """The sum of `function` of each block and its rows."""

@@ -79,3 +79,18 @@ def lda(vectors: Array, classes: Array, dim: int, total_share: float = 0, priors
     if np.trace(denominator) <= 1e-12 * np.square(between).sum():
         raise InputError("the vectors do not vary within any class: add more, or give --total-covariance-factor=0.1")
     return affine(discriminant_directions(between, shrunk(denominator, 0), dim), centre)
+
+
+def corpus_directions(vectors: Array, labels: Array, corpora: Array) -> Array:
+    """Orthonormal rows that span the corpora's effects, when each vector is its class's effect plus its corpus's.
+
+    The effects are those of least squares, so a class that only one corpus has says nothing of them. If nothing can be
+    told, there is one row of zeros.
+    """
+    classes, sources = (np.unique(each, return_inverse=True)[1] for each in (labels, corpora))
+    design = np.eye(sources.max() + 1)[sources]
+    design -= class_means(design, classes)[classes]
+    contrasts, lengths, _ = linalg.svd(design, full_matrices=False)
+    if not (told := lengths > 1e-6).any():
+        return np.zeros((1, vectors.shape[1]))
+    return linalg.orth((contrasts[:, told].T.astype(vectors.dtype) @ vectors).T.astype(float)).T

@@ -16,10 +16,12 @@ program.argument("directory", "the recipe's folder, which must be new or empty",
 program.argument(
     "--corpus",
     "a CSV, TSV or workbook with the columns path, speaker and accent or gender "
-    "(optional: gender, fold, text, start, end, channel), "
+    "(optional: gender, fold, corpus, text, start, end, channel), "
     "a Kaldi data directory, "
-    "folders accent/speaker/*, or Common Voice, OpenSLR 83, TIMIT, ABI-1 or the Speech Accent Archive as released",
+    "folders accent/speaker/*, or Common Voice, OpenSLR 83, TIMIT, ABI-1 or the Speech Accent Archive as released; "
+    "give it once for each",
     type=Path,
+    action="append",
     required=True,
     metavar="PATH",
 )
@@ -31,14 +33,19 @@ program.option("task", "auto", "the same as --label, for these two", choices=("a
 program.option("classes", "", "the classes to keep; by default, all or those usual for the corpus")
 
 
-def _check(corpus: Path, task: str, classes: str) -> None:
+def _check(corpora: list[Path], task: str, classes: str) -> None:
     """The faults that show without decoding any audio, so that they are met now and not in the first run."""
-    from isogloss.corpora.listing import list_corpus
+    from isogloss.corpora.combining import combined
+    from isogloss.corpora.listing import class_words, list_corpus, with_classes
     from isogloss.evaluation.folds import check_class_sizes
     from isogloss.io.streams import files_named
     from isogloss.stages.preparation import report_losses
 
-    data = list_corpus(corpus, task=task, classes=names(classes))
+    if len(corpora) == 1:
+        data = list_corpus(corpora[0], task=task, classes=names(classes))
+    else:
+        parts = [list_corpus(path, task=task, classes=["all"] * bool(classes)) for path in corpora]
+        data = with_classes(combined(list(map(str, corpora)), parts, task), class_words(names(classes)))
     check_class_sizes(data.speakers_by_class(), 2 if data.spk2fold else 5 if task == "gender" else 3)
     missing = {
         key: f"there is no file {file}"
@@ -63,7 +70,7 @@ def main(options: Namespace) -> None:
     from isogloss.corpora.sheet import column_name
 
     task = column_name(options.label) or options.task.removeprefix("auto")
-    columns = _columns(options.corpus, task or "accent")
+    columns = _columns(options.corpus[0], task or "accent")
     task = task or ("gender" if "gender" in columns and "accent" not in columns else "accent")
     taken = (name if cell.lower() == name else f"{name} (from {cell})" for name, cell in columns.items())
     print(f"The task is {task}." + f" The sheet's columns in use are {', '.join(taken)}." * bool(columns))

@@ -34,18 +34,17 @@ def _nearby(path: str | Path, recipe: Path) -> str:
 
 
 def describe_corpus(
-    recipe: Path, label: str, corpus: Path, audio_root: Path, tests: Sequence[str], classes: str
+    recipe: Path, label: str, corpora: Sequence[Path], audio_root: Path, tests: Sequence[str], classes: str
 ) -> None:
     text = _CORPUS.format(
         label=shlex.quote(label),
         classes=shlex.quote(classes),
-        corpus=_nearby(corpus, recipe),
+        corpus=_nearby(corpora[0], recipe),
         root=_nearby(audio_root, recipe),
     )
-    write_text(
-        recipe / CORPUS_CONFIG,
-        text + "".join(f'test_corpus+=("$(nearby {_nearby(path, recipe)})")\n' for path in tests),
-    )
+    further = [*(("corpus", path) for path in corpora[1:]), *(("test_corpus", Path(path)) for path in tests)]
+    lines = (f'{option}+=("$(nearby {_nearby(path, recipe)})")\n' for option, path in further)
+    write_text(recipe / CORPUS_CONFIG, text + "".join(lines))
 
 
 def install(recipe: Path) -> None:

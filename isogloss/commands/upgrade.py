@@ -24,7 +24,7 @@ def _from_release_1(recipe: Path, script: str, task: str) -> None:
     if not found[0] or not found[1]:
         raise InputError(f"cannot find the corpus in {recipe / 'run.sh'}: make the recipe again, with isogloss new")
     corpus, root = (Path(shlex.split(each[1], comments=True)[0]) for each in found if each)
-    describe_corpus(recipe, task, corpus, root, [], "")
+    describe_corpus(recipe, task, [corpus], root, [], "")
     for config in (recipe / "conf" / f"{name}.conf" for name in _PUBLISHED):
         if config.exists() and "speech_detector" not in (text := read_text(config)):
             write_text(config, f"{text.rstrip()}\nspeech_detector=sohn\n")

@@ -37,6 +37,7 @@ class Entry:
     start: float = 0.0
     end: float = -1.0  # -1 is the recording's end
     channel: int | None = None
+    corpus: str = ""
 
     @property
     def part(self) -> tuple[float, float, int | None]:
@@ -139,11 +140,12 @@ def check_labels(data: DataDir, task: str = "accent") -> None:
             f"these speakers' names differ only in leading zeros, case or punctuation: {some_of(alike)}. "
             "Spell each person one way, and different people differently"
         )
-    if data.spk2fold and (unplaced := speakers - data.spk2fold.keys()):
-        raise InputError(
-            f"these speakers have no fold, though others do: {some_of(sorted(unplaced))}. Give every speaker a fold, "
-            "or none"
-        )
+    for name, table in {"fold": data.spk2fold, "corpus": data.spk2corpus}.items():
+        if table and (unplaced := speakers - table.keys()):
+            raise InputError(
+                f"these speakers have no {name}, though others do: {some_of(sorted(unplaced))}. "
+                f"Give every speaker a {name}, or none"
+            )
 
 
 def _digest(path: Path) -> str:
@@ -206,6 +208,7 @@ def data_from(listed: Iterable[Entry], task: str = "accent") -> DataDir:
                 fold_name(entry.fold),
                 " ".join(entry.text.split()),
                 *entry.part,
+                label(entry.corpus),
             )
         ] = None
         check_size(len(unique))
@@ -233,6 +236,11 @@ def data_from(listed: Iterable[Entry], task: str = "accent") -> DataDir:
             "Keep all of a speaker's recordings in one, or they would be both trained on and tested",
         ),
         text={name: entry.text for name, entry in named.items()} if any(entry.text for entry in entries) else {},
+        spk2corpus=one_each(
+            ((entry.speaker, entry.corpus) for entry in entries),
+            "corpus",
+            "Give different people different names, or count those corpora as one",
+        ),
     )
     check_labels(data, task)
     return data

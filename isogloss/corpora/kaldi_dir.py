@@ -80,6 +80,7 @@ def read(directory: Path, task: str) -> DataDir:
     data.utt2spk = {key: word(speaker) for key, speaker in data.utt2spk.items()}
     data.spk2gender = {word(speaker): gender(value) for speaker, value in data.spk2gender.items() if gender(value)}
     data.spk2fold = {word(speaker): fold_name(value) for speaker, value in data.spk2fold.items()}
+    data.spk2corpus = {word(speaker): label(value) for speaker, value in data.spk2corpus.items()}
     data = data.subset(complete)
     data.wav, data.spk2group = anchored(data.wav, directory), {}
     data.utt2lang = {key: label(accent) for key, accent in data.utt2lang.items()}

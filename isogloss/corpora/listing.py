@@ -135,8 +135,14 @@ def _named_classes(words: list[str], known: Sequence[str]) -> list[str]:
     return found
 
 
-def _with_classes(data: DataDir, words: list[str]) -> DataDir:
-    wanted = _named_classes(words, data.classes())
+def class_words(classes: Sequence[str]) -> list[str]:
+    return [label(name) for name in classes if len(classes) > 1 or label(name) != "all"]
+
+
+def with_classes(data: DataDir, words: list[str]) -> DataDir:
+    """With no words, it keeps every class."""
+    if not (wanted := _named_classes(words, data.classes())):
+        return data
     if unknown := sorted(set(wanted) - set(data.classes())):
         raise InputError(
             f"the corpus has no class {some_of(unknown)}: give --classes all, or some of {some_of(data.classes(), 30)}"
@@ -154,11 +160,7 @@ def list_corpus(
     """The corpus at `path`: a sheet, a data directory, or else one of `kind`, which by default is found by looking."""
     if not path.exists():
         raise InputError(f"{path} does not exist: give --corpus a labels.csv or a corpus's folder")
-    data, expected, named = (
-        _own_listing(path, task, transcripts),
-        "",
-        [label(name) for name in classes if len(classes) > 1 or label(name) != "all"],
-    )
+    data, expected, named = _own_listing(path, task, transcripts), "", class_words(classes)
     for corpus in () if data else (kind,) if kind else _ALL:
         entries = corpus.entries(path.parent if path.is_file() else path)
         if transcripts:
@@ -174,7 +176,7 @@ def list_corpus(
     if not data:
         wanted = kind or FOLDERS
         raise InputError(f"{path} does not look like {wanted.title}: expected {wanted.example}")
-    data = _with_classes(data, named) if named else data
+    data = with_classes(data, named)
     counts = (
         len(data.spk2utt()),
         len(data.utt2spk),

@@ -34,7 +34,7 @@ _OTHER_NAMES = {
     "end": "end_time endtime stop tmax",
 }
 _TURNS = ("start", "end", "channel")
-_COLUMNS = ("path", "speaker", "accent", "gender", "fold", "text", *_TURNS, "duration")
+_COLUMNS = ("path", "speaker", "accent", "gender", "fold", "corpus", "text", *_TURNS, "duration")
 
 
 @dataclass(frozen=True)
@@ -185,5 +185,6 @@ def entries(path: Path, task: str = "") -> Iterator[Entry]:
             start, end = turns.span(cells["start"], cells["end"], cells["duration"])
         except InputError as error:
             raise InputError(f"{path}, line {number}: {error}") from None
-        named = {name: cells[name] for name in ("speaker", "gender", "fold", "text")} | {"accent": cells.get(task, "")}
+        named = {name: cells[name] for name in ("speaker", "gender", "fold", "text")}
+        named |= {"accent": cells.get(task, ""), "corpus": cells["corpus"] * (task != "corpus")}
         yield Entry(_located(path.parent, row["path"]), **named, start=start, end=end, channel=channels[row["channel"]])

@@ -10,6 +10,7 @@ from isogloss.errors import InputError, some_of
 from isogloss.io.data_dir import DataDir
 
 ALL = "all"
+WITHOUT = "without-"  # starts the name of a fold that is a corpus
 MOST_FOLDS = 20
 _INNER_FOLDS = 3
 _MOST_FOLDS_TO_PAIR = 5
@@ -48,16 +49,16 @@ def shuffled(speakers: Iterable[str], seed: object) -> list[str]:
 
 def deal(
     labels: Mapping[str, str],
-    genders: Mapping[str, str],
+    kinds: Mapping[str, str],
     folds: int,
     seed: int,
     groups: Mapping[str, str] | None = None,
 ) -> dict[str, str]:
-    """Each speaker's fold, from "1". Every class, and each gender within it, is spread as evenly as it can be.
+    """Each speaker's fold, from "1". Every class, and each kind of speaker within it, is spread as evenly as can be.
 
     Speakers with the same value in `groups` get the same fold.
     """
-    order = sorted(shuffled(labels, seed), key=lambda speaker: (labels[speaker], genders.get(speaker, "")))
+    order = sorted(shuffled(labels, seed), key=lambda speaker: (labels[speaker], kinds.get(speaker, "")))
     if not groups:
         return {speaker: str(turn % folds + 1) for turn, speaker in enumerate(order)}
     members, dealt = defaultdict(list), dict[str, str]()
@@ -83,9 +84,32 @@ def check_class_sizes(sizes: Mapping[str, int], needed: int) -> None:
         )
 
 
+def _dealt_within(outer: Split, data: DataDir, seed: int) -> tuple[HeldOut, ...]:
+    labels = {speaker: label for speaker, label in data.spk2lang().items() if speaker in outer.train}
+    inner = deal(labels, {}, _INNER_FOLDS, seed, data.spk2group)
+    held = {part: frozenset(each for each in inner if inner[each] == part) for part in sorted(set(inner.values()))}
+    return tuple(HeldOut(Split(f"{outer.name}-inner{part}", outer.train - out, out), out) for part, out in held.items())
+
+
+def corpus_folds(data: DataDir, seed: int) -> list[Fold]:
+    """Each corpus is tested in turn, in those of its classes that the others can teach."""
+    found = []
+    for corpus in sorted(set(data.spk2corpus.values())):
+        own = {speaker for speaker, name in data.spk2corpus.items() if name == corpus}
+        groups = {data.spk2group.get(speaker, speaker) for speaker in own}
+        others = {each for each in data.spk2corpus if data.spk2group.get(each, each) not in groups}
+        sizes = data.subset(key for key, speaker in data.utt2spk.items() if speaker in others).speakers_by_class()
+        taught = {label for label, size in sizes.items() if size >= _INNER_FOLDS}
+        untaught = {data.utt2spk[key] for key, label in data.utt2lang.items() if label not in taught}
+        outer = Split(WITHOUT + quote(corpus, safe=""), frozenset(others - untaught), frozenset(own - untaught))
+        if outer.scored and len(taught) > 1:
+            found.append(Fold(outer.name, HeldOut(outer, outer.scored), _dealt_within(outer, data, seed)))
+    return found
+
+
 def folds_of(data: DataDir, seed: int) -> list[Fold]:
     """Each fold is tested in turn. If there are folds named `train` and `test`, only `test` is tested."""
-    spk2fold, labels = data.spk2fold, data.spk2lang()
+    spk2fold = data.spk2fold
     folds = sorted(set(spk2fold.values()), key=lambda fold: (len(fold), fold))
     if not 2 <= len(folds) <= MOST_FOLDS:
         raise InputError(f"there should be 2 to {MOST_FOLDS} folds, and there are {len(folds)}: {some_of(folds)}")
@@ -98,16 +122,6 @@ def folds_of(data: DataDir, seed: int) -> list[Fold]:
         train = frozenset().union(*(members[fold] for fold in kept))
         return Split("folds-" + "+".join(quote(fold, safe="") for fold in kept), train, everyone - train)
 
-    def dealt_within(outer: Split) -> tuple[HeldOut, ...]:
-        inner = deal({speaker: labels[speaker] for speaker in outer.train}, {}, _INNER_FOLDS, seed, data.spk2group)
-        held = {
-            part: frozenset(speaker for speaker in inner if inner[speaker] == part)
-            for part in sorted(set(inner.values()))
-        }
-        return tuple(
-            HeldOut(Split(f"{outer.name}-inner{part}", outer.train - out, out), out) for part, out in held.items()
-        )
-
     found = []
     for fold in ["test"] if one_test else folds:
         outer = without(fold)
@@ -115,6 +129,6 @@ def folds_of(data: DataDir, seed: int) -> list[Fold]:
             # Leaving out two folds serves for choosing the members of either.
             inner = tuple(HeldOut(without(fold, other), members[other]) for other in folds if other != fold)
         else:
-            inner = dealt_within(outer)
+            inner = _dealt_within(outer, data, seed)
         found.append(Fold(f"fold-{quote(fold, safe='')}", HeldOut(outer, members[fold]), inner))
     return found

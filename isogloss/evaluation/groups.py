@@ -41,13 +41,14 @@ def assign_folds(data: DataDir, folds: int, seed: int) -> list[str]:
     # With Kaldi's convention for unknown speakers, a recording's segments may well be one person.
     is_unknown = all(utterance == speaker for utterance, speaker in data.utt2spk.items())
     is_dealt = not data.spk2fold
+    kinds = {each: data.spk2corpus.get(each, "") + data.spk2gender.get(each, "") for each in labels}
     # An interviewer links everyone. If no dealing serves, those who appear most often stop counting as links.
     for most in (math.inf,) if is_unknown else (math.inf, 8, 4, 2, 1, 0):
         data.spk2group = _joined(
             {each for each in speakers if appearances[each] <= most} for speakers in shared.values()
         )
         if is_dealt:
-            data.spk2fold = deal(labels, data.spk2gender, folds, seed, data.spk2group)
+            data.spk2fold = deal(labels, kinds, folds, seed, data.spk2group)
             if not data.spk2group or _every_class_is_spread(labels, data.spk2fold, folds):
                 break
         elif len(set(data.spk2group.values())) == len(

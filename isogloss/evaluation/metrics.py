@@ -61,3 +61,9 @@ def calibration_error(confidence: Array, correct: Array, bins: int = 10) -> floa
     """Expected calibration error: the mean gap between confidence and accuracy, over bins of equal width."""
     places = np.minimum((confidence * bins).astype(int), bins - 1)
     return float(abs(np.bincount(places, confidence - correct)).sum() / len(correct))
+
+
+def area_under_roc(higher: Array, lower: Array) -> float:
+    """The chance that one of `higher` is above one of `lower`. A tie counts half."""
+    below = [np.searchsorted(np.sort(lower), higher, side) for side in ("left", "right")]  # type: ignore[call-overload]
+    return float(np.mean(below) / len(lower))

@@ -24,10 +24,12 @@ class Protocol:
 
 
 OTHER_WORDS, SAME_WORDS, NON_SPEECH = "other-words", "other-words-control", "non-speech"
+OTHER_CORPUS = "other-corpus"
 PROTOCOLS = {
     protocol.name: protocol
     for protocol in (
         Protocol(FULL, "whole recordings of new speakers", FULL, FULL),
+        Protocol(OTHER_CORPUS, "each corpus in turn, trained on the others; it runs if there are several", FULL, FULL),
         Protocol("30s", "trained and tested on the first 30 s of speech", "30s", "30s"),
         Protocol("10s", "trained and tested on 10 s segments of speech", "10s", "10s"),
         Protocol("3s", "trained and tested on 3 s segments of speech", "3s", "3s"),
@@ -56,10 +58,11 @@ PROTOCOLS = {
 
 
 def wanted_protocols(names: Sequence[str], copies: int = 0) -> list[Protocol]:
-    """Those named, with `full` and any that they take their members from."""
+    """Those named, with `full`, `other-corpus` and any that they take their members from."""
     if unknown := [name for name in names if name not in PROTOCOLS]:
         raise InputError(f"there is no protocol {unknown[0]}: choose from {', '.join(PROTOCOLS)}")
-    wanted = {FULL, *names, *(PROTOCOLS[name].chooser for name in names)} - {COPIES} | ({COPIES} if copies else set())
+    wanted = {FULL, OTHER_CORPUS, *names, *(PROTOCOLS[name].chooser for name in names)} - {COPIES}
+    wanted |= {COPIES} if copies else set()
     return [protocol for protocol in PROTOCOLS.values() if protocol.name in wanted]
 
 

@@ -31,6 +31,8 @@ class Recording:
         self.frames = self.framing.count(len(samples))
         self.spoken = np.ones(self.frames, bool) if spoken is None else spoken
         self.places = np.arange(self.frames)  # of its frames, in the recording that it was cut from
+        # A recording whose encoded frames it may share, and the frame of that at which it starts.
+        self.context: tuple[Recording, int] | None = None
         self._all_speech = all_speech
 
     @cached_property

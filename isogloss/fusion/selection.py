@@ -1,5 +1,6 @@
 """Choosing the members of each kind of fusion from held-out scores."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -38,6 +39,16 @@ class FusionSettings:
             raise InputError(f"--fusion-rule should be one of {', '.join(RULES)}, not {self.rule}")
 
 
+def weighted_members(text: str) -> dict[str, float]:
+    """From words such as `networks` or `networks:0.5`."""
+    found = {}
+    for word in text.split():
+        if not (parts := re.fullmatch(r"([^:]+)(?::(?=.*[1-9])(\d*\.?\d+))?", word)):
+            raise InputError(f"--members takes SYSTEM or SYSTEM:WEIGHT, with a weight above 0, and not {word}")
+        found[parts[1]] = float(parts[2] or 1)
+    return found
+
+
 @dataclass(frozen=True)
 class Fusion:
     """Systems with their weights and score scales: all that is needed to fuse their scores."""
@@ -57,9 +68,10 @@ class Fusion:
         return cls(**parts)
 
     @classmethod
-    def fixed(cls, members: Sequence[str]) -> "Fusion":
+    def fixed(cls, members: str) -> "Fusion":
         """The mean of the scores as they are, which suits log-odds."""
-        return cls("score", dict.fromkeys(members, 1.0), dict.fromkeys(members, 1.0))
+        weights = weighted_members(members)
+        return cls("score", weights, dict.fromkeys(weights, 1.0))
 
     @property
     def members(self) -> list[str]:
@@ -71,6 +83,14 @@ class Fusion:
             return self._summed(scores)
         is_same_text = mean_novelty(novelty)[:, None] < self.same_text_below
         return np.where(is_same_text, self.same_text._summed(scores), self._summed(scores))
+
+    def with_background(self, scores: Mapping[str, Array], novelty: Array, is_class: Array) -> tuple[Array, Array]:
+        """The fused scores of the classes, and on the same scale those of the columns that stand for unknown speech."""
+        own = self({name: scores[name][:, is_class] for name in self.members}, novelty)
+        if is_class.all():
+            return own, own[:, :0]
+        every = self(scores, novelty)
+        return own, every[:, ~is_class] + (own - every[:, is_class]).mean(axis=1, keepdims=True)
 
     def _summed(self, scores: Mapping[str, Array]) -> Array:
         names = sorted(self.weights)

@@ -3,12 +3,7 @@
 import logging
 from collections import defaultdict
 
-import numpy as np
-
-from isogloss.arrays import Array
-from isogloss.errors import InputError
-from isogloss.inference.model import Model
-from isogloss.io.audio import Audio
+from isogloss.inference.model import Evidence, Model
 from isogloss.io.data_dir import DataDir
 from isogloss.io.utterances import map_utterances
 
@@ -18,15 +13,10 @@ log = logging.getLogger(__name__)
 def classify_speakers(model: Model, data: DataDir) -> dict[str, str]:
     """Each utterance counts by how much speech it has. A speaker with none is left out."""
 
-    def weighted(audio: Audio) -> Array:
-        if not (recording := model.hear(audio)).has_speech:
-            raise InputError("it has no speech")
-        return recording.speech.sum() * model.scores(recording)[0]
-
-    totals: dict[str, list[Array]] = defaultdict(list)
-    for utterance, result in map_utterances(data.subset(data.utt2spk), weighted, model.sample_rate):
-        if isinstance(result, InputError):
-            log.warning("skipping %s (%s)", utterance, result)
+    found = defaultdict(list)
+    for utterance, result in map_utterances(data.subset(data.utt2spk), model.evidence, model.sample_rate):
+        if isinstance(result, Evidence):
+            found[data.utt2spk[utterance]].append(result)
         else:
-            totals[data.utt2spk[utterance]].append(result)
-    return {speaker: model.classes[np.sum(scores, axis=0).argmax()] for speaker, scores in totals.items()}
+            log.warning("skipping %s (%s)", utterance, result or "it has no speech")
+    return {speaker: model.decide(Evidence.pooled(own), closed_set=True).label for speaker, own in found.items()}

@@ -8,6 +8,7 @@ from typing import Any
 from isogloss import __version__
 from isogloss.errors import InputError
 from isogloss.fusion.calibration import Calibration
+from isogloss.fusion.rejection import Rejection
 from isogloss.fusion.selection import Fusion
 from isogloss.inference.model import Model
 from isogloss.installation import PACKAGE
@@ -19,7 +20,7 @@ from isogloss.links.external import require_code
 
 FORMAT_VERSION = 2  # 1 had no checksums, and gender had a layout of its own
 DESCRIPTION = "model.json"
-SHIPPED = {"gender": PACKAGE / "inference" / "gender"}
+SHIPPED = {name: PACKAGE / "inference" / name for name in ("accent", "gender")}
 
 
 def save(model: Model, directory: Path) -> None:
@@ -43,14 +44,14 @@ def _opened(directory: Path, stored: dict[str, Any]) -> Model:
     require_code(stored.get("code", {}))
     parts = {each.name: stored[each.name] for each in fields(Model) if each.name in stored}
     parts |= {"fusion": Fusion.from_stored(stored["fusion"]), "calibration": Calibration(**stored["calibration"])}
-    model = Model(**parts)
+    model = Model(**parts | {"rejection": stored.get("rejection") and Rejection(**stored["rejection"])})
     for node in model.tree.nodes.values():
         node.link.load(directory / node.name)
     return model
 
 
 def load(name: str | os.PathLike[str]) -> Model:
-    """The bare word `gender` is always the shipped model; a folder of that name is `./gender`."""
+    """The bare words `accent` and `gender` are always the shipped models; a folder of that name is `./gender`."""
     directory = SHIPPED.get(name, Path(name)) if isinstance(name, str) else Path(name)
     if not (path := directory / DESCRIPTION).is_file():
         raise InputError(

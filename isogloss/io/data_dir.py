@@ -20,6 +20,7 @@ FILES = {
     "spk2gender": "spk2gender",
     "spk2fold": "spk2fold",
     "spk2group": "spk2group",
+    "spk2corpus": "spk2corpus",
     "text": "text",
     "lang2region": "lang2region",
 }
@@ -66,6 +67,7 @@ class DataDir:
     text: dict[str, str] = field(default_factory=dict)
     lang2region: dict[str, str] = field(default_factory=dict)
     spk2group: dict[str, str] = field(default_factory=dict)  # speakers who share a recording, and so a fold
+    spk2corpus: dict[str, str] = field(default_factory=dict)  # only if there are several
 
     @classmethod
     def read(cls, directory: Path) -> "DataDir":
@@ -126,7 +128,7 @@ class DataDir:
             return {key: table[key] for key in sorted(keys & table.keys())}
 
         by_utterance = {name: only(getattr(self, name), kept) for name in ("segments", "utt2spk", "utt2lang", "text")}
-        by_speaker = {name: only(getattr(self, name), speakers) for name in ("spk2gender", "spk2fold", "spk2group")}
+        by_speaker = {name: only(getattr(self, name), speakers) for name in FILES if name.startswith("spk2")}
         return DataDir(only(self.wav, recordings), **by_utterance, **by_speaker, lang2region=self.lang2region)
 
 

@@ -51,6 +51,7 @@ class Training:
     speakers: Sequence[str] = ()  # each utterance's; given only to a frame scorer
     genders: Sequence[str] = ()  # likewise, and only if it is `gendered`
     most_speakers: int = 100  # of each class, for the thesis's gender classifiers
+    corpora: Array | None = None  # each vector's corpus, as a number, if there are several
     everything: Batches | None = None  # all the vectors, if they are so many that `inputs` is only a sample
 
 

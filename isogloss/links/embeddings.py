@@ -8,17 +8,20 @@ from typing import Self
 import numpy as np
 
 from isogloss.arrays import Array
+from isogloss.backends.clusters import SoftClusters
 from isogloss.errors import InputError
 from isogloss.gmm.diagonal import DiagonalGmm
 from isogloss.gmm.ivector_training import STARTS, train_extractor
 from isogloss.gmm.model_files import read_extractor, read_gmm, write_extractor, write_gmm
-from isogloss.gmm.statistics import Statistics
+from isogloss.gmm.statistics import Statistics, Summed
 from isogloss.gmm.supervector import supervectors
 from isogloss.gmm.ubm_training import SAMPLED_FRAMES, affordable_size, sample_frames, train_ladder
+from isogloss.io.matrices import read_matrix, write_matrix
 from isogloss.links.base import Frames, Link, Role, Training
 from isogloss.links.front_ends import FrontEnd
 
 _CENTROID_UTTERANCES = 200
+_CLUSTER_UTTERANCES, _CLUSTER_FRAMES = 600, 40_000
 
 
 @dataclass
@@ -30,6 +33,11 @@ class Ubm(Link):
     gaussians: int = 256
     iterations: int = 5
     stepwise: bool = True
+
+    @property
+    def summed(self) -> Summed | None:
+        """How an utterance's frames become statistics, if not by the GMM's own posteriors."""
+        return None
 
     def attach(self, previous: Link | None, rate: int) -> None:
         self.has_pitch = isinstance(previous, FrontEnd) and previous.pitch
@@ -57,7 +65,7 @@ class Ubm(Link):
             link.gmm = ladder[size]
 
     def apply(self, value: Iterable[Frames]) -> Statistics:
-        return Statistics.collect(self.gmm, (utterance.speech_values for utterance in value))
+        return Statistics.collect(self.gmm, (utterance.speech_values for utterance in value), self.summed)
 
     def save(self, directory: Path) -> None:
         write_gmm(directory / self.files[0], self.gmm)
@@ -92,6 +100,47 @@ class Centroids(Ubm):
             link.gmm = DiagonalGmm(np.full(len(means), 1 / len(means)), means, variances)
 
 
+@dataclass
+class Residuals(Ubm):
+    """Soft k-means clusters, whose statistics are of what is left of each frame once its mix of their means is gone.
+
+    Less of the words remains than under `centroids`, so it does better on short clips of other words.
+    """
+
+    files = ("final.dubm", "means.mat")  # type: ignore[assignment]
+    gaussians: int = 64
+    iterations: int = field(default=0, init=False)
+    stepwise: bool = field(default=True, init=False)
+    softness: float = 20.0
+
+    @classmethod
+    def fit_family(cls, links: Sequence[Self], training: Training) -> None:
+        utterances = (each.speech_values for each in training.inputs.spread(_CLUSTER_UTTERANCES))
+        frames = sample_frames(utterances, _CLUSTER_FRAMES, training.seed)
+        for link in links:
+            link.clusters = found = SoftClusters.fit(frames, link.gaussians, link.softness, training.seed)
+            count, centroids = len(found.centroids), found.centroids.astype(float)
+            link.gmm = DiagonalGmm(np.full(count, 1 / count), centroids, np.full(centroids.shape, found.variance))
+
+    @property
+    def summed(self) -> Summed:
+        def sums(frames: Array) -> Array:
+            posteriors, residuals = self.clusters.residuals(frames)
+            counts = posteriors.sum(axis=0, dtype=float)[:, None]
+            return np.hstack([counts, posteriors.T @ residuals + counts * (self.gmm.means - self.gmm.centre)])
+
+        return sums
+
+    def save(self, directory: Path) -> None:
+        super().save(directory)
+        write_matrix(directory / self.files[1], self.clusters.means)
+
+    def load(self, directory: Path) -> None:
+        super().load(directory)
+        centroids, variance = self.gmm.means.astype(np.float32), float(self.gmm.variances[0, 0])
+        self.clusters = SoftClusters(centroids, variance, read_matrix(directory / self.files[1]))
+
+
 class Embedding(Link):
     role = Role.EMBEDDING
 
@@ -115,6 +164,8 @@ class Ivector(Embedding):
     def attach(self, previous: Link | None, rate: int) -> None:
         if self.start not in STARTS or 0 < self.of < self.rank:
             raise InputError(f"start should be one of {', '.join(STARTS)}, and of no less than the rank")
+        if isinstance(previous, Residuals):
+            raise InputError("it needs a GMM's own statistics: use ubm or centroids")
         if isinstance(previous, Ubm):
             self._ubm = previous
 
@@ -175,6 +226,19 @@ class Pooling(Embedding):
 
     def apply(self, value: Sequence[Frames]) -> Array:
         return np.array([np.append(each.speech_values.mean(axis=0), each.speech_values.std(axis=0)) for each in value])
+
+
+@dataclass
+class Mean(Embedding):
+    """The mean of the speech frames, as if `relevance` more were zero. So short clips count for less in a fusion."""
+
+    table = "mean"
+    follows = (Role.FRONT_END, Role.FRAME_TRANSFORM)
+    relevance: float = 0.0
+
+    def apply(self, value: Sequence[Frames]) -> Array:
+        sums = [each.speech_values.sum(axis=0) / float(each.speech.sum() + self.relevance) for each in value]
+        return np.array(sums)
 
 
 @dataclass

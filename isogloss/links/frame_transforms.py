@@ -20,6 +20,7 @@ from isogloss.links.front_ends import LOWEST_HERTZ, Filterbank, warp_features
 
 _WARP_MODEL_UTTERANCES = 400
 _PCA_UTTERANCES, _PCA_FRAMES = 200, 50_000
+_WHITENING_UTTERANCES = 2000
 
 
 class FrameTransform(Link):
@@ -165,6 +166,40 @@ class PrincipalComponents(MatrixLink, FrameTransform):
         frames /= deviations
         axes = np.linalg.eigh((frames.T @ frames).astype(np.float64))[1]
         return affine(axes[:, : -self.dim - 1 : -1].T / deviations, centre)
+
+    def apply(self, value: Frames) -> Frames:
+        return Frames(transformed(value.values, self.matrix), value.speech)
+
+
+@dataclass
+class SlowWhitening(MatrixLink, FrameTransform):
+    """Whitens the way in which means of `span` frames vary within an utterance, which is mostly with the words.
+
+    Each variance is first raised by `floor` times their mean.
+    """
+
+    files = ("transform.mat",)
+    span: int = 40
+    floor: float = 0.3
+
+    def _learn(self, training: Training) -> Array:
+        def means(frames: Frames) -> tuple[Array, Array, Array]:
+            values = frames.speech_values
+            parts = np.array_split(values, max(min(2, len(values)), round(len(values) / self.span)))
+            return (
+                np.array([part.mean(axis=0) for part in parts]) - values.mean(axis=0),
+                values.mean(axis=0),
+                values.var(axis=0),
+            )
+
+        changes, centres, variances = map(
+            np.vstack, zip(*training.inputs.spread(_WHITENING_UTTERANCES).map(means), strict=True)
+        )
+        deviations = np.sqrt(variances.mean(axis=0) + centres.var(axis=0)).clip(1e-6)
+        changes /= deviations
+        spreads, axes = np.linalg.eigh((changes.T @ changes).astype(np.float64) / len(changes))
+        scales = np.sqrt(spreads.clip(0) + self.floor * spreads.mean() + 1e-9)
+        return affine((axes / scales).T / deviations, centres.mean(axis=0))
 
     def apply(self, value: Frames) -> Frames:
         return Frames(transformed(value.values, self.matrix), value.speech)

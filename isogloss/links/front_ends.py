@@ -38,6 +38,7 @@ class FrontEnd(Link):
     compressed: ClassVar[bool] = False  # whether its frames are stored at a byte a value
     takes_copies: ClassVar[bool] = True  # whether its systems also train on varied copies, if there are any
     highest_rate: ClassVar[int] = HIGHEST_RATE  # above which it hears no more
+    cache: Path | None = field(init=False, default=None, repr=False, compare=False)  # for an encoder; recipes set it
     vad: str = field(default="sohn", kw_only=True)  # or energy, which is Kaldi's rule
     pitch: bool = field(default=False, kw_only=True)  # also track pitch, for prosodic contexts
 
@@ -63,6 +64,16 @@ class FrontEnd(Link):
             )
         self.top = self.high or usual_top(rate)
         mel_bank(recipe_framing(rate), self.filters, LOWEST_HERTZ, self.top)
+
+    def download_encoder(self) -> None:
+        """Does the slow part of `fetch_encoder` beforehand, where the user can see its progress."""
+
+    def drop_weights(self, encoders: Path) -> None:
+        """Removes from a copy of the encoder whatever `open_family` can download."""
+
+    def places(self, recording: Recording) -> Array | None:
+        """The frame of the trimmed recording that lies under each of its own, if it knows."""
+        return None
 
     @classmethod
     def fetch_encoder(cls, links: Sequence[Self], own_folder: str, encoders: Path) -> None:

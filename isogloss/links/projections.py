@@ -3,7 +3,7 @@
 import logging
 import math
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
@@ -170,6 +170,22 @@ class Nap(MatrixLink):
     def apply(self, value: Array) -> Array:
         nuisance = transformed(value, self.matrix) @ self.matrix
         return np.subtract(value, nuisance, out=nuisance)
+
+
+@dataclass
+class CorpusNap(Nap):
+    """Removes the directions in which corpora differ, as the classes that they share show them.
+
+    With one corpus, or no shared class, it does nothing.
+    """
+
+    directions: int = field(default=0, init=False)
+
+    def _learn(self, training: Training) -> Array:
+        from isogloss.backends.scatter import corpus_directions
+
+        labels = np.asarray(training.labels)
+        return corpus_directions(training.inputs, labels, 0 * labels if training.corpora is None else training.corpora)
 
 
 @dataclass

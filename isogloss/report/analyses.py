@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache, reduce
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,7 @@ from isogloss.stages.held_out import Scores
 from isogloss.stages.utterances import Models, Utterances
 
 _NEAREST_SHOWN = 5
+_SECONDS = (2, 5, 12)
 
 
 def _confusion(tested: Scores) -> Array:
@@ -86,7 +88,11 @@ def projected_space(experiment: Experiment) -> tuple[Array, Scores, str]:
     parts = []
     for block, _ in vectors.blocks(best.ancestor(Role.EMBEDDING), fold.parts[0][1]):
         parts.append(reduce(lambda values, node: node.link.apply(values), steps, block))
-    return np.vstack(parts), fold, f"the projection of {best.name}, for the speakers of {name}"
+    return (
+        np.vstack(parts)[np.isin(fold.parts[0][1].keys, fold.keys)],
+        fold,
+        f"the projection of {best.name}, for the speakers of {name}",
+    )
 
 
 def first_dimensions(points: Array, shown: Scores, label: str) -> Table:
@@ -197,3 +203,27 @@ def confidence_table(measures: dict[str, tuple[Array, Array]]) -> Table:
     return Table(
         ("measure", "answers", "count", "mean", "lower quartile", "median", "upper quartile"), rows, decimals=2
     )
+
+
+def recall_by_seconds(experiment: Experiment) -> Table:
+    """Over whole utterances and the clips cut from them, all scored by systems that trained on whole ones."""
+    lists = [own for name, own in experiment.protocols().items() if name == FULL or name.startswith("clip-")]
+    truth, seconds = (
+        np.hstack(each) for each in zip(*((own.truth, own.column("seconds")) for own in lists), strict=True)
+    )
+    correct = np.hstack([own.fused().argmax(axis=1) for own in lists]) == truth
+    spans = np.digitize(seconds.astype(float), _SECONDS)
+    names = [
+        f"under {_SECONDS[0]} s",
+        *(f"{low} to {high} s" for low, high in pairwise(_SECONDS)),
+        f"over {_SECONDS[-1]} s",
+    ]
+
+    def cell(own: Array) -> str:
+        return f"{100 * own.mean():.0f} ({len(own)})" if len(own) else ""
+
+    rows = [
+        [name, *(cell(correct[(truth == number) & (spans == span)]) for span in np.unique(spans))]
+        for number, name in enumerate(experiment.classes)
+    ]
+    return Table([experiment.label, *(names[span] for span in np.unique(spans))], rows)

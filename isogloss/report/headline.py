@@ -7,20 +7,22 @@ from pathlib import Path
 
 from isogloss.corpora.sheet import read_sheet
 from isogloss.errors import some_of
-from isogloss.evaluation.protocols import FULL, NON_SPEECH, OTHER_WORDS, PROTOCOLS, SAME_WORDS
+from isogloss.evaluation.protocols import FULL, NON_SPEECH, OTHER_CORPUS, OTHER_WORDS, PROTOCOLS, SAME_WORDS
 from isogloss.evaluation.results import Result
 from isogloss.fusion.selection import FUSION
 from isogloss.io.data_dir import DataDir
 from isogloss.io.files import read_json
 from isogloss.report.experiment import FINAL_MODEL, Experiment
 from isogloss.report.tables import Table
+from isogloss.stages.held_out import held_out
 from isogloss.stages.preparation import FINDINGS
 
 LABELLED_ROWS = "Rows ending in -tuned-on-test or -transductive have seen the test speakers, so they are not estimates."
-_CAUTION = (
-    "The label is a guess at male or female from an adult's voice. It is not a person's identity, and children's "
-    "voices are outside what it knows."
-)
+_CAUTIONS = {
+    "gender": "The label is a guess at male or female from an adult's voice. It is not a person's identity, and "
+    "children's voices are outside what it knows.",
+    "accent": "An accent is no evidence of a person's origin, nationality or first language.",
+}
 _WELL_ABOVE_CHANCE = 3.0  # points by which the interval must clear it
 
 
@@ -44,18 +46,36 @@ def _test_line(result: Result, test: Path, experiment: Experiment) -> str:
     return line + f" {unusable} were unreadable, or had no speech." * bool(unusable)
 
 
+def _on_other_corpora(experiment: Experiment) -> list[str]:
+    if not (pooled := experiment.answers.get(OTHER_CORPUS)):
+        return ["No corpus could be left out and tested, since too few of its classes are in the others."] * (
+            len(set(experiment.data.spk2corpus.values())) > 1
+        )
+    folds = held_out(experiment.fusion, OTHER_CORPUS).by_fold().values()
+    rows = {name: row for name, row in experiment.answers.items() if name.startswith(f"{OTHER_CORPUS}-")}
+    return [
+        f"Balanced accuracy on a corpus that training never heard: {pooled.figure}, with each left out in turn.",
+        *(
+            f"On {name.removeprefix(f'{OTHER_CORPUS}-')}, left out: {row.figure}, "
+            f"for {some_of(sorted(set(fold.column('label'))), 12)}."
+            for (name, row), fold in zip(rows.items(), folds, strict=True)
+        ),
+    ]
+
+
 def headline(experiment: Experiment) -> list[str]:
     """The main figure, and whatever a reader needs to know before trusting it."""
     data, classes = experiment.data, len(experiment.classes)
     fusion, chance = experiment.answers, 100 / classes
     full, other, control = fusion[FULL], fusion.get(OTHER_WORDS), fusion.get(SAME_WORDS)
     tested = len(set(experiment.full.truth))
-    lines = [
+    tests = [result for name, result in fusion.items() if name not in PROTOCOLS and not name.startswith(OTHER_CORPUS)]
+    lines = _on_other_corpora(experiment)
+    lines += [_test_line(result, experiment.root / "test" / str(n), experiment) for n, result in enumerate(tests, 1)]
+    lines.append(
         f"Balanced accuracy on new speakers: {full.figure}, over {f'{tested} of the ' * (tested < classes)}{classes} "
         f"classes; chance is {chance:.1f}%."
-    ]
-    tests = [result for name, result in fusion.items() if name not in PROTOCOLS]
-    lines += [_test_line(result, experiment.root / "test" / str(n), experiment) for n, result in enumerate(tests, 1)]
+    )
     # A corpus need not say that it has one text: the gap between the two protocols shows it.
     if (texts_are_shared(data) and experiment.label != "gender") or (
         other and control and control.ci_low > other.ci_high
@@ -78,7 +98,7 @@ def headline(experiment: Experiment) -> list[str]:
             f"and {full.tested} were tested."
         )
     findings = read_json(experiment.root / "data" / FINDINGS)
-    return [*findings["warnings"], *lines, *findings["notes"], *[_CAUTION] * (experiment.label == "gender")]
+    return [*findings["warnings"], *lines, *findings["notes"], *filter(None, [_CAUTIONS.get(experiment.label)])]
 
 
 def results_table(results: Sequence[Result]) -> Table:
@@ -104,6 +124,8 @@ def main_rows(experiment: Experiment) -> list[Result]:
 
 
 def meaning_of(protocol: str) -> str:
+    if protocol.startswith(f"{OTHER_CORPUS}-"):
+        return "that corpus, trained on the others"
     return PROTOCOLS[protocol].meaning if protocol in PROTOCOLS else "a test corpus, of other speakers"
 
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from isogloss.evaluation.protocols import wanted_protocols
+from isogloss.evaluation.protocols import OTHER_CORPUS, wanted_protocols
 from isogloss.evaluation.results import format_results
 from isogloss.fusion.selection import TRANSDUCTIVE, TUNED_ON_TEST
 from isogloss.io.own_files import write_own
@@ -20,7 +20,7 @@ _MOST_CLASSES_SHOWN = 30
 def _parts(experiment: Experiment) -> list[str]:
     parts = ["\n".join(headline(experiment)), results_table(rows := main_rows(experiment)).plain()]
     parts += [LABELLED_ROWS] * any(row.system.endswith((TUNED_ON_TEST, TRANSDUCTIVE)) for row in rows)
-    wanted = wanted_protocols(names(experiment.settings["protocols"]))
+    wanted = [each for each in wanted_protocols(names(experiment.settings["protocols"])) if each.name != OTHER_CORPUS]
     if unrun := ", ".join(protocol.name for protocol in wanted if protocol.name not in experiment.answers):
         parts.append(f"The recordings have too little of what these protocols need, so they did not run: {unrun}.")
     if published := beside_published(experiment):

@@ -37,7 +37,10 @@ def _middle(seconds: int, recording: Recording) -> Excerpts:
 
 def _end(first: bool, recording: Recording) -> Excerpts:
     size = int(_PART * recording.frames)
-    return {"": recording.cut(0, size - 1) if first else recording.cut(recording.frames - size, recording.frames - 1)}
+    start = 0 if first else recording.frames - size
+    part = recording.cut(start, start + size - 1)
+    part.context = recording, start  # no window of an encoder lies in both ends, so neither hears the other's words
+    return {"": part}
 
 
 def _pauses(recording: Recording) -> Excerpts:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from isogloss.encoders.cache import cache_folder
 from isogloss.errors import InputError, some_of
 from isogloss.evaluation.protocols import COPIES, FULL
 from isogloss.features.bandwidth import within_band
@@ -79,6 +80,8 @@ def compute_part(
     nodes = Tree(chains, hearing.rate).ends
     swapped = kaldi_front_ends.with_counterparts(nodes) if kaldi else []
     own = open_front_ends([node for node in nodes if node not in swapped], encoders)
+    for front_end in filter(None, (node.front_end for node in nodes)):
+        front_end.cache = cache_folder()
     sources: dict[str, dict[str, str]] = {name: {} for name in makers}
 
     def analysed(audio: Audio) -> list[tuple[str, str, Recording, dict[Node, Frames]]]:

@@ -6,13 +6,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 import numpy as np
 
 from isogloss.arrays import Array
-from isogloss.evaluation.folds import ALL
-from isogloss.evaluation.protocols import FULL, PROTOCOLS
-from isogloss.evaluation.results import format_results, measure
+from isogloss.evaluation.folds import ALL, WITHOUT
+from isogloss.evaluation.protocols import FULL, OTHER_CORPUS, PROTOCOLS
+from isogloss.evaluation.results import Result, format_results, measure
 from isogloss.fusion.calibration import mean_novelty
 from isogloss.fusion.selection import FUSION, TUNED_ON_TEST, Chooser, Fusion, FusionSettings
 from isogloss.io.files import read_json, to_json, write_text
@@ -49,12 +50,17 @@ def _with_same_text(fusion: Fusion, same_text: Fusion, whole: Scores, other: Sco
     return replace(both, same_text_below=(low + high) / 2) if low < high else fusion
 
 
-def choose_members(lists: Sequence[Scores], chains: Sequence[str], settings: FusionSettings) -> dict[str, Fusion]:
-    """One choice on all the lists together. With two, the first alone also chooses members for the training text."""
-    systems = lists[0].tree(chains).ends
-    rows = _chosen(lists, systems, settings)
+def choose_members(
+    lists: Sequence[Scores], chains: Sequence[str], settings: FusionSettings, given: str = ""
+) -> dict[str, Fusion]:
+    """One choice on all the lists together, unless its members are given.
+
+    With two lists, the first alone also chooses members for the training text.
+    """
+    rows = {FUSION: Fusion.fixed(given)} if given else _chosen(lists, lists[0].tree(chains).ends, settings)
     if len(lists) > 1:
-        rows[FUSION] = _with_same_text(rows[FUSION], _chosen(lists[:1], systems, settings)[FUSION], lists[0], lists[-1])
+        same_text = _chosen(lists[:1], lists[0].tree(chains).ends, settings)[FUSION]
+        rows[FUSION] = _with_same_text(rows[FUSION], same_text, lists[0], lists[-1])
     for row, fusion in rows.items():
         if fusion.history:
             log.info("%s: %d members, fitness %.4f", row, len(fusion.weights), fusion.history[-1]["best"])
@@ -91,6 +97,16 @@ def _write_answers(path: Path, tested: Scores, answers: Array) -> None:
     write_text(path, format_pairs({key: tested.classes[each] for key, each in zip(tested.keys, answers, strict=True)}))
 
 
+def _by_corpus(tested: Scores, answers: Mapping[str, Array]) -> list[Result]:
+    results = []
+    for fold in tested.by_fold():
+        own, name = tested.column("fold") == fold, f"{OTHER_CORPUS}-{unquote(fold.removeprefix(WITHOUT))}"
+        results += measure(
+            {row: each[own] for row, each in answers.items()}, tested.truth[own], tested.column("group")[own], name, 0
+        )
+    return results
+
+
 def fuse(folder: Path, chains: Sequence[str]) -> None:
     """From the lists and selections in the folder, each protocol's fused scores and answers, and `results.tsv`."""
     results, gender_tables = [], GenderTables()
@@ -98,10 +114,11 @@ def fuse(folder: Path, chains: Sequence[str]) -> None:
     for protocol in read_json(folder / PROTOCOLS_FILE):
         name, tested = protocol["name"], held_out(folder, protocol["folder"])
         scores = tested.of(filter(tested.covers, tested.tree(chains).ends))
-        rows = _fused_rows(tested, scores, folder / protocol["chooser"], protocol["chooser"] == name)
+        rows = _fused_rows(tested, scores, folder / protocol["chooser"], protocol["chooser"] == name != OTHER_CORPUS)
         if not (answers := {row: values.argmax(axis=1) for row, values in (rows | scores).items()}):
             continue
         results += measure(answers, tested.truth, tested.column("group"), name, protocol["skipped"], protocol["folds"])
+        results += _by_corpus(tested, answers) if name == OTHER_CORPUS else []
         gender_tables.add(name, tested, rows | scores)
         if name in PROTOCOLS and FUSION in rows:  # a test corpus's keys come once for each fold
             write_vectors(tested.path.with_name("scores.ark"), tested.keys, rows[FUSION])

@@ -10,6 +10,7 @@ import numpy as np
 
 from isogloss.arrays import Array
 from isogloss.errors import InputError
+from isogloss.evaluation.background import own_classes
 from isogloss.evaluation.folds import ALL
 from isogloss.fusion.selection import Fusion
 from isogloss.io.files import read_json, read_text
@@ -35,9 +36,12 @@ class Row(NamedTuple):
 
 
 class Scores:
-    def __init__(self, path: Path, rows: Iterable[Row] | None = None) -> None:
-        self.path = path
+    def __init__(self, path: Path, rows: Iterable[Row] | None = None, with_background: bool = False) -> None:
+        """Classes of unknown speech have neither rows nor columns, unless they are asked for."""
+        self.path, self._with_background = path, with_background
         self.rows = [Row(*line.split()) for line in read_text(path).splitlines()] if rows is None else list(rows)
+        if self.rows and not with_background:
+            self.rows = [row for row in self.rows if row.label in self.classes]
         self.keys = [row.key for row in self.rows]
 
     def column(self, name: str) -> Array:
@@ -54,11 +58,16 @@ class Scores:
 
     @cached_property
     def training(self) -> Utterances:
-        return Utterances(self.parts[0][0].path / "train")
+        return Utterances((self.path.parent / self.rows[0].split).resolve() / "train")
 
     @cached_property
     def classes(self) -> list[str]:
-        return self.training.classes()
+        return own_classes(self.training.classes())
+
+    @cached_property
+    def is_class(self) -> Array:
+        """For each column of a system's scores."""
+        return np.isin(self.training.classes(), self.classes)
 
     @cached_property
     def truth(self) -> Array:
@@ -68,7 +77,10 @@ class Scores:
         return self.training.tree(chains)
 
     def by_fold(self) -> dict[str, "Scores"]:
-        return {fold: Scores(self.path, rows) for fold, rows in groupby(self.rows, lambda row: row.fold)}
+        return {
+            fold: Scores(self.path, rows, self._with_background)
+            for fold, rows in groupby(self.rows, lambda row: row.fold)
+        }
 
     def covers(self, node: Node) -> bool:
         return self.parts[0][1].has_features_for(node)
@@ -79,9 +91,9 @@ class Scores:
     def of(self, nodes: Iterable[Node]) -> dict[str, Array]:
         """Each system's scores, utterances by classes."""
         found = {node.name: self._read(node, Models.scores) for node in nodes}
-        if odd := [name for name, scores in found.items() if scores.shape[1] != len(self.classes)]:
-            raise InputError(f"the scores of {odd[0]} should have a value for each of {len(self.classes)} classes")
-        return found
+        if odd := [name for name, scores in found.items() if scores.shape[1] != len(self.is_class)]:
+            raise InputError(f"the scores of {odd[0]} should have a value for each of {len(self.is_class)} classes")
+        return found if self._with_background else {name: each[:, self.is_class] for name, each in found.items()}
 
     def novelty(self, nodes: Sequence[Node]) -> Array:
         """Systems by utterances, for the systems that report it."""
@@ -93,9 +105,9 @@ class Scores:
         return read_vectors(self.path.with_name("scores.ark"), self.keys)
 
 
-def held_out(fusion: Path, folder: str) -> Scores:
+def held_out(fusion: Path, folder: str, with_background: bool = False) -> Scores:
     """A protocol's test folds."""
-    return Scores(fusion / folder / f"{ALL}.list")
+    return Scores(fusion / folder / f"{ALL}.list", with_background=with_background)
 
 
 def read_selection(path: Path) -> dict[str, Fusion]:

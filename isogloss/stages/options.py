@@ -61,3 +61,8 @@ def add_vectors(program: Program) -> None:
 
 def vectors_from(options: Namespace) -> Vectors:
     return Vectors(options.models, options.stored_supervectors, options.vectors)
+
+
+def add_excerpts(program: Program) -> None:
+    program.option("protocols", "full", "the protocols whose excerpts are wanted")
+    program.option("copies", 0, "varied copies of each utterance", minimum=0)

@@ -30,7 +30,7 @@ def _passed_on(node: Node, training: Training, outputs: Array) -> Training:
     everything = training.everything and training.everything.mapped(node.link.apply)
     if everything and 4 * len(everything.labels) * outputs.shape[1] <= MOST_BYTES_HELD:
         training, outputs, everything = (
-            replace(training, labels=everything.labels),
+            replace(training, labels=everything.labels, corpora=everything.corpora),
             np.vstack(list(everything.read())),
             None,
         )
@@ -70,6 +70,12 @@ def _ignores_axes(parent: Node) -> bool:
     )
 
 
+def _corpora(sets: Sequence[Utterances]) -> Array | None:
+    tables = [(each.table("spk2corpus"), each) for each in sets]
+    names = [table[speaker] for table, each in tables if table for speaker in each.column("utt2spk")]
+    return np.unique(names, return_inverse=True)[1] if names else None
+
+
 class Scoring:
     """Back ends that learn from one data directory, and score others."""
 
@@ -101,7 +107,7 @@ class Scoring:
 
     def _on_vectors(self, embedding: Node) -> None:
         train, folder = self._train.for_training(embedding), self._models.folder(embedding)
-        known = replace(self._known, labels=self._labels(train))
+        known = replace(self._known, labels=self._labels(train), corpora=_corpora([train]))
         if self._tests and any(node.link.transductive for node in embedding.descendants()):
             known = replace(known, unlabelled=self._vectors.whole(embedding, self._tests[0]))
         parts = (block for block, _ in self._vectors.blocks(embedding, train))
@@ -119,6 +125,7 @@ class Scoring:
         from isogloss.backends.scatter import span_coordinates
 
         sets, count = (test, self._train), len(test.keys)
+        corpora = _corpora(sets)
         vectors = np.vstack([self._vectors.whole(embedding, each) for each in sets])
         labels, groups = np.concatenate(list(map(self._labels, sets))), test.table("spk2group")
         speakers = np.array([groups.get(name, name) for each in sets for name in each.column("utt2spk")])
@@ -128,6 +135,7 @@ class Scoring:
         for speaker in np.unique(speakers[:count]):
             own = speakers == speaker
             training = replace(self._known, inputs=vectors[~own], labels=labels[~own], unlabelled=vectors[own])
+            training = replace(training, corpora=None if corpora is None else corpora[~own])
             with _back_ends(self._models.folder(embedding), self._kaldi) as kaldi:
                 _fit_below(embedding, training, kaldi)
             for node, output in walk(embedding.children, vectors[own]):

@@ -6,11 +6,12 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from isogloss.corpora.sheet import SUFFIXES
+from isogloss.corpora.combining import corpus_name
 from isogloss.devices import device_named, require_device
 from isogloss.errors import InputError
 from isogloss.evaluation.protocols import FULL, wanted_protocols
 from isogloss.fusion.rules import RULES
+from isogloss.fusion.selection import weighted_members
 from isogloss.io.data_dir import FILES
 from isogloss.io.files import read_json, read_text, to_json, update_text
 from isogloss.io.own_files import adopt
@@ -31,10 +32,13 @@ LAST_STAGE = 7
 Settings = dict[str, Any]  # each option of run.sh by name, as text or as a list of texts
 
 _USUAL_HIGHEST_RATE = 48000
-_PATHS = ("corpus", "test_corpus", "config", "vectors", "whisper_folder", "published", "accent_config")
+_PATHS = ("corpus", "test_corpus", "config", "vectors", "whisper_folder", "published", "credit", "accent_config")
 _LEAST = {"folds": 2, "sample_rate": 8000, "train_speakers": 1, "test_speakers": 1, "adapt_speakers": 1}
 _LEAST |= dict.fromkeys(("seed", "copies", "ga_population", "ga_generations", "ga_resamples"), 0)
-_SWITCHES = "balanced any_text fuse_by_projection two_level_fusion keep_extractors keep_supervectors test_each_fold"
+_SWITCHES = (
+    "balanced any_text fuse_by_projection two_level_fusion test_each_fold "
+    "keep_extractors keep_supervectors keep_encoder"
+)
 # The options that each stage is the first to heed. Systems, protocols and Kaldi's stages are compared apart.
 _HEEDED = {
     "recognition": ["seed test_speakers adapt_speakers standard_accent test_corpus", "", "", "seconds min_probability"],
@@ -55,12 +59,8 @@ def _option(name: str) -> str:
 
 
 def test_names(paths: Sequence[str]) -> list[str]:
-    """Each test corpus's protocol in the results: its number, and the name of its sheet or its folder."""
-    stems = (
-        path.name if path.suffix.lower() not in SUFFIXES else path.parent.name if path.stem == "labels" else path.stem
-        for path in map(Path, map(os.path.normpath, paths))
-    )
-    return [f"test{number}-{name}" for number, name in enumerate(stems, 1)]
+    """Each test corpus's protocol in the results."""
+    return [f"test{number}-{corpus_name(path)}" for number, path in enumerate(paths, 1)]
 
 
 def _check_values(settings: Settings) -> None:
@@ -87,7 +87,7 @@ def _check_systems(settings: Settings) -> None:
         max(int(settings["sample_rate"]), _USUAL_HIGHEST_RATE),
         wanted_protocols(names(settings["protocols"])),
     )
-    if unknown := set(settings["members"].split()) - set(settings["systems"]):
+    if unknown := weighted_members(settings["members"]).keys() - set(settings["systems"]):
         raise InputError(f"--members names {min(unknown)}, which is not among the systems")
     for system in Tree(systems_within(settings["systems"], rate), rate).ends:
         if system.link.role == Role.FRAME_SCORER and any(each.refits_per_speaker for each in protocols):

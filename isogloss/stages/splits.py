@@ -8,8 +8,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from isogloss.errors import InputError
-from isogloss.evaluation.folds import ALL, Fold, HeldOut, Split, folds_of
-from isogloss.evaluation.protocols import COPIES, FULL, PAUSES, Protocol
+from isogloss.evaluation.folds import ALL, Fold, HeldOut, Split, corpus_folds, folds_of
+from isogloss.evaluation.protocols import COPIES, FULL, OTHER_CORPUS, PAUSES, Protocol
 from isogloss.io.data_dir import DataDir, Segment
 from isogloss.io.files import to_json, update_text
 from isogloss.io.own_files import LISTING, write_own
@@ -54,7 +54,7 @@ class Excerpted:
 class Splits:
     def __init__(self, data: DataDir, root: Path, seed: int, inner: bool, copies: bool) -> None:
         self._data, self._root, self._inner, self._copies = data, root, inner, copies
-        self._folds = folds_of(data, seed)
+        self._folds, self._corpora = folds_of(data, seed), corpus_folds(data, seed)
         self._excerpted: dict[str, Excerpted] = {}
         self._tests: dict[tuple[str, Split], dict[str, tuple[Excerpted, frozenset[str] | None]]] = defaultdict(dict)
         self._protocols: list[dict[str, object]] = []
@@ -71,10 +71,10 @@ class Splits:
     def _inner_of(self, protocol: Protocol, fold: Fold) -> tuple[HeldOut, ...]:
         return fold.inner if self._inner and not protocol.members_from else ()
 
-    def _lack(self, protocol: Protocol) -> str:
+    def _lack(self, protocol: Protocol, folds: Sequence[Fold]) -> str:
         """Why a protocol cannot run, if it cannot: a corpus may have no pauses, say."""
         train, test = self._of(protocol.trains_on), self._of(protocol.tests_on)
-        for split in {each.split for fold in self._folds for each in (fold.test, *self._inner_of(protocol, fold))}:
+        for split in {each.split for fold in folds for each in (fold.test, *self._inner_of(protocol, fold))}:
             if len({train.data.utt2lang[key] for key in train.keys(split.train)}) < 2 or not test.keys(split.scored):
                 return f"the split {split.name} has fewer than two classes to train on, or nothing to test"
         return ""
@@ -99,10 +99,11 @@ class Splits:
         self._protocols.append({"name": name, "folder": folder, "chooser": chooser, "skipped": skipped, "folds": folds})
 
     def add_protocol(self, protocol: Protocol, corpus: DataDir) -> None:
+        folds = self._corpora if protocol.name == OTHER_CORPUS else self._folds
         has_members = protocol.chooser in (protocol.name, *(each["name"] for each in self._protocols))
-        if (lack := self._lack(protocol)) and protocol.name == FULL:
+        if (lack := self._lack(protocol, folds)) and protocol.name == FULL:
             raise InputError(f"{lack}: add speakers, or spread each class over the folds")
-        if lack or not has_members:
+        if lack or not has_members or not folds:
             return
         tag = (
             ".per-speaker"
@@ -113,13 +114,14 @@ class Splits:
         def rows(held: HeldOut, fold: Fold) -> Iterator[Row]:
             return self._rows(protocol.trains_on, self._of(protocol.tests_on), tag, held, fold.name, whole=False)
 
-        untested = self._data.spk2fold.keys() - frozenset().union(*(fold.test.speakers for fold in self._folds))
+        untested = self._data.spk2fold.keys() - frozenset().union(*(fold.test.speakers for fold in folds))
         listed = sum(speaker not in untested for speaker in corpus.utt2spk.values())
-        outer = [row for fold in self._folds for row in rows(fold.test, fold)]
-        self._describe(protocol.name, protocol.name, protocol.chooser, outer, listed, len(self._folds))
+        outer = [row for fold in folds for row in rows(fold.test, fold)]
+        self._describe(protocol.name, protocol.name, protocol.chooser, outer, listed, len(folds))
         if not protocol.members_from:
-            self._choices += [f"{protocol.name} {target}" for target in (ALL, *(fold.name for fold in self._folds))]
-            for fold in self._folds:
+            targets = [ALL] * (protocol.name != OTHER_CORPUS) + [fold.name for fold in folds]
+            self._choices += [f"{protocol.name} {target}" for target in targets]
+            for fold in folds:
                 inner = [row for held in self._inner_of(protocol, fold) for row in rows(held, fold)]
                 self._list(protocol.name, fold.name, inner)
 

@@ -1,19 +1,17 @@
 """Test corpora: kept apart from the training corpus, and classified by the final model."""
 
 import logging
-import os
 from pathlib import Path
 
 import numpy as np
 
-from isogloss.corpora.entries import person
+from isogloss.corpora.combining import namesakes
 from isogloss.errors import InputError, some_of
 from isogloss.evaluation.results import format_results, measure
 from isogloss.inference.model import Model
 from isogloss.io.data_dir import DataDir
 from isogloss.io.files import write_text
 from isogloss.io.own_files import write_own
-from isogloss.io.streams import files_named
 from isogloss.io.text_tables import format_pairs
 from isogloss.io.utterances import map_utterances
 from isogloss.stages.inventory import Inventory, find_copies
@@ -21,35 +19,11 @@ from isogloss.stages.preparation import durations, report_losses
 
 log = logging.getLogger(__name__)
 
-_CHANCE_OVERLAP = 0.03  # of the test speakers
-
-
-def _is_coincidence(shared: set[str], known: DataDir, new: DataDir) -> bool:
-    """Corpora that number their speakers will share a few numbers. It must be few, and the audio must lie apart."""
-    folders = [
-        {file.parent for location in data.wav.values() for file in files_named(location)} for data in (known, new)
-    ]
-    if not all(folders) or not all(map(str.isdecimal, shared)) or len(shared) > _CHANCE_OVERLAP * len(new.spk2utt()):
-        return False
-    one, other = (Path(os.path.commonpath([folder.absolute() for folder in each])) for each in folders)
-    return not (one.is_relative_to(other) or other.is_relative_to(one))
-
 
 def prepare_test_data(training: Inventory, test: Inventory, directory: Path) -> None:
     """Writes the utterances that can be tested, once the corpus is known to lie apart from the training corpus."""
     known, new = training.corpus, test.corpus
-    trained = set(map(person, known.utt2spk.values()))
-    shared = {speaker for speaker in new.utt2spk.values() if person(speaker) in trained}
-    if shared and _is_coincidence(shared, known, new):
-        log.warning(
-            "a test corpus numbers some speakers as the training corpus does; taken for different people: %s",
-            some_of(sorted(shared)),
-        )
-    elif shared:
-        raise InputError(
-            f"these speakers are in both the training corpus and a test corpus: {some_of(sorted(shared))}. "
-            "Remove them from one or, if they are different people, rename them"
-        )
+    namesakes(known, new, "the training corpus and a test corpus")
     if copies := [
         f"{other} = {one}" for (first, one), (second, other) in find_copies([training, test]) if first != second
     ]:

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from isogloss.arrays import Array, blocks
 from isogloss.errors import InputError
-from isogloss.gmm.diagonal import DiagonalGmm
 from isogloss.gmm.statistics import UTTERANCES_PER_BLOCK, Statistics, in_batches
 from isogloss.gmm.statistics_files import collected
 from isogloss.io.files import write_text
@@ -75,11 +74,11 @@ def _kept(nodes: Sequence[Node], keep: str) -> list[Node]:
     return kept
 
 
-def loaded_ubm(models: Models, node: Node) -> DiagonalGmm:
+def loaded_ubm(models: Models, node: Node) -> Ubm:
     ubm = node.ancestor(Role.UBM)
     assert isinstance(ubm.link, Ubm)
     models.load(ubm.lineage)
-    return ubm.link.gmm
+    return ubm.link
 
 
 def _write_vectors(path: Path, entries: Iterable[tuple[str, Array]]) -> None:
@@ -99,7 +98,7 @@ def _pool(sets: Sequence[Utterances], models: Models, node: Node) -> None:
 
 
 def _by_kaldi(sets: Sequence[Utterances], models: Models, nodes: Sequence[Node], keep: str) -> None:
-    ubm = loaded_ubm(models, nodes[0])
+    ubm = loaded_ubm(models, nodes[0]).gmm
     parts = {str(place): (each.keys, speech_of(each, models, nodes[0])) for place, each in enumerate(sets)}
     with workspace(models.folder(nodes[0])) as space:
         kaldi = KaldiIvectors(space, ubm, parts)
@@ -144,14 +143,14 @@ def train_embeddings(
         _by_kaldi(sets, models, swapped, keep)
     if not first.has(Role.UBM):
         return _pool(sets, models, first)
-    gmm = loaded_ubm(models, first)
+    ubm = loaded_ubm(models, first)
     batches: dict[Utterances, Iterable[tuple[list[str], Statistics]]] = {
-        each: in_batches(gmm, speech_of(each, models, first)) for each in sets
+        each: in_batches(ubm.gmm, speech_of(each, models, first), ubm.summed) for each in sets
     }
     with ExitStack() as stack:
         if any(node.link.files for node in nodes):
             folder = models.folder(first.ancestor(Role.UBM))
-            statistics = stack.enter_context(collected(gmm, speech_of(sets[0], models, first), folder))
+            statistics = stack.enter_context(collected(ubm.gmm, speech_of(sets[0], models, first), folder))
             for family in families(nodes):
                 fit_family(family, Training(statistics, seed))
             for node in _kept(nodes, keep):

@@ -34,7 +34,8 @@ class Vectors:
     def blocks(self, embedding: Node, data: Utterances) -> Iterator[tuple[Array, Array | None]]:
         """With the UBM's novelty, if that is computed here too."""
         if self.is_computed(embedding):
-            batches = in_batches(loaded_ubm(self.models, embedding), speech_of(data, self.models, embedding))
+            ubm = loaded_ubm(self.models, embedding)
+            batches = in_batches(ubm.gmm, speech_of(data, self.models, embedding), ubm.summed)
             yield from ((embedding.link.apply(batch), batch.novelty()[:, None]) for _, batch in batches)
             return
         path = self.models.vectors(embedding, data.tag) if embedding.parent else Path(self.own_table)
@@ -81,7 +82,8 @@ def gathered(parts: Iterator[Array], known: Training, folder: Path) -> Iterator[
                 known,
                 inputs=held,
                 labels=labels[chosen],
-                everything=Batches(read, labels) if len(chosen) < len(labels) else None,
+                corpora=None if known.corpora is None else known.corpora[chosen],
+                everything=Batches(read, labels, known.corpora) if len(chosen) < len(labels) else None,
             )
         ]
         del held  # so that it is freed once the first links have read it
