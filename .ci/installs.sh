@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Installs a wheel under the newest Python and a git URL under this one, each into a clean environment, and runs the
-# tutorial's commands, which are the README's, on MP3s outside the checkout. versions.sh has fetched that Python.
+# Installs a wheel under the newest Python that has ONNX Runtime and a git URL under this one, each into a clean
+# environment, and runs the tutorial's commands, which are the README's, on MP3s outside the checkout. versions.sh has fetched that Python.
 set -euo pipefail
 checkout=$(cd "$(dirname "$0")/.." && pwd)
 work=$(mktemp -d)
@@ -32,5 +32,5 @@ try() {
   my-recipe/steps/train_diag_ubm.sh --help >/dev/null
 }
 
-(try wheel "$work"/wheels/*.whl "${XDG_CACHE_HOME:-$HOME/.cache}/isogloss/python-newest/bin/python")
+(try wheel "$work"/wheels/*.whl "${XDG_CACHE_HOME:-$HOME/.cache}/isogloss/python-3.14/bin/python")
 (try git "git+file://$checkout" python3)

@@ -36,5 +36,5 @@ PYTHON
 chosen=(-m '' -k 'not (test_devices or test_whisper or test_asr) or another_library or any_length or decodes_a_clip')
 try python-newest test /dev/null python "${formats[@]}"
 # The newest Python for which ONNX Runtime and PocketSphinx have wheels.
-try python-3.14 test,whisper,asr,gpu /dev/null 'python=3.14 pytorch=*=cpu*' "${chosen[@]}" "${extras[@]}"
-try python-oldest test,whisper,asr,gpu "$work/floors.txt" 'python=3.11 pytorch=2.6.0=cpu* numpy=2.0' "${chosen[@]}" "${formats[@]}" "${extras[@]}"
+try python-3.14 test,asr,gpu /dev/null 'python=3.14 pytorch=*=cpu*' "${chosen[@]}" "${extras[@]}"
+try python-oldest test,asr,gpu "$work/floors.txt" 'python=3.11 pytorch=2.6.0=cpu* numpy=2.0' "${chosen[@]}" "${formats[@]}" "${extras[@]}"

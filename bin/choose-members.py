@@ -16,7 +16,7 @@ from isogloss.stages.options import (
 )
 
 program = Program(__doc__)
-program.option("rule", "vote", "fuse by majority vote, or by summing scores", choices=RULES)
+program.option("rule", "vote", "fuse by vote, by summing scores, or by a logistic regression on them", choices=RULES)
 program.option("balanced", True, "balanced accuracy as the fitness")
 program.option("population", 0, "the GA's population; 0 is the thesis's for this many systems", minimum=0)
 program.option("generations", 0, "the GA's generations; 0 is the thesis's for this many systems", minimum=0)

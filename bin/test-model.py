@@ -12,6 +12,7 @@ from isogloss.stages.testing import measure_model
 
 program = Program(__doc__)
 program.option("row", "fusion", "the system to name in the results")
+program.option("vectors", "", "the scp or ark file, for a model that classifies vectors")
 program.argument(
     "--test-corpus",
     "the path of each test corpus up to this one, to name it",
@@ -28,7 +29,13 @@ program.argument("directory", "where to write", type=Path)
 def main(options: Namespace) -> None:
     model, listed = isogloss.load(options.model), len(DataDir.read(options.corpus).utt2spk)
     measure_model(
-        model, DataDir.read(options.data), listed, options.directory, options.row, test_names(options.test_corpus)[-1]
+        model,
+        DataDir.read(options.data),
+        listed,
+        options.directory,
+        options.row,
+        test_names(options.test_corpus)[-1],
+        options.vectors,
     )
 
 

@@ -16,7 +16,7 @@ __version__ = "0.1.0"
 
 
 def load(model: str | os.PathLike[str]) -> "Model":
-    """The model that a recipe left in `exp/model`, wherever it is now, or "gender" for the one that is shipped."""
+    """The model that a recipe left in `exp/model`, or "accent" or "gender" for one that is shipped."""
     from isogloss.inference.storage import load  # late, so that importing the package costs nothing
 
     return load(model)

@@ -3,10 +3,18 @@
 import sys
 
 from isogloss import __version__
-from isogloss.commands import classify, new, upgrade
+from isogloss.commands import classify, compare, embed, explain, new, segment, upgrade
 from isogloss.io.program import run_guarded
 
-COMMANDS = {"new": new, "classify": classify, "upgrade": upgrade}
+COMMANDS = {
+    "new": new,
+    "classify": classify,
+    "segment": segment,
+    "embed": embed,
+    "explain": explain,
+    "compare": compare,
+    "upgrade": upgrade,
+}
 
 
 def _dispatch() -> int | None:

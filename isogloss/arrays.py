@@ -22,3 +22,9 @@ def row_by_row() -> Iterator[None]:
     with np.errstate():  # restores the buffer size too
         np.setbufsize(256)
         yield
+
+
+def log_softmax(logits: Array) -> Array:
+    """Of each row. SciPy's would add its import to every cold start."""
+    shifted = logits - logits.max(axis=1, keepdims=True)
+    return shifted - np.log(np.exp(shifted).sum(axis=1, keepdims=True))

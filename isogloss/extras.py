@@ -1,4 +1,4 @@
-"""Libraries that a plain install leaves out."""
+"""Libraries that a plain install leaves out. It has those of `whisper`, on any Python that they are built for."""
 
 from importlib.util import find_spec
 
@@ -6,6 +6,7 @@ from isogloss.errors import InputError
 from isogloss.installation import RESOURCES
 
 EXTRAS = {
+    "whisper": ("huggingface_hub", "ml_dtypes", "onnx", "onnxruntime", "safetensors"),
     "asr": ("kaldialign", "pocketsphinx"),
     "gpu": ("array_api_compat", "torch"),
 }

@@ -6,7 +6,7 @@
 set -euo pipefail
 
 # Options
-rule=vote  # or score
+rule=vote  # or score, or logistic
 balanced=true  # balanced accuracy as the GA's fitness
 members=  # systems to fuse as they are, in place of a choice
 population=0  # 0 is the thesis's

@@ -38,7 +38,7 @@ speech_detector=trained  # or sohn, the thesis's, which lets music and tones pas
 clip_seconds=0  # use only this much from the start of each utterance; 0 is all
 copies=  # varied copies of each training utterance; by default none, or 10 for gender
 balanced=true  # flat priors, and balanced accuracy as the GA's fitness
-fusion_rule=vote  # vote, or score to sum the systems' scores
+fusion_rule=vote  # vote, score to sum the systems' scores, or logistic to weight them by regression
 ga_population=0  # 0 is the thesis's, for the number of systems
 ga_generations=0  # 0 is the thesis's, for the number of systems
 ga_resamples=0  # weight systems by how often this many GA runs on redrawn speakers choose them
@@ -46,6 +46,7 @@ fuse_by_projection=false  # also fuse each projection's systems alone
 two_level_fusion=false  # choose within each projection, and let the selections vote together
 any_text=false  # choose the members on other-words as well as full, and others for the text that training heard
 published=  # published figures to print beside the results: thesis, stanford, or a table of your own
+align=false  # align the corpus's English transcripts, so that the report can rank words and sounds; it needs [asr]
 credit=  # a Markdown file of the corpora's credits and licences, for the model's card
 keep_extractors=true  # write the folds' final.ie, which are large
 keep_encoder=true  # put a pretrained encoder's weights in the model; without, it downloads them
@@ -97,7 +98,12 @@ score_systems() {
   done
 }
 
-if stage 0 "check the audio, and deal speakers into folds"; then
+if ! is_true "$has_audio"; then
+  if stage 0 "check the vectors, and deal speakers into folds"; then
+    job data -- prepare-vector-data.py --folds="$folds" --seed="$seed" "$vectors" "$exp" ${test_dirs[@]+"${test_dirs[@]}"}
+    run_jobs
+  fi
+elif stage 0 "check the audio, and deal speakers into folds"; then
   rates=(--sample-rate="$sample_rate")
   for dir in "$exp" ${test_dirs[@]+"${test_dirs[@]}"}; do
     step steps/inspect_audio.sh --speech-detector "$speech_detector" "$dir/corpus" "$dir/inspection"
@@ -122,7 +128,7 @@ if stage 1 "features and voice activity"; then
   excerpts=(--protocols="$protocols" --copies="$copies" --seed="$seed") scored=()
   step steps/fetch_encoders.sh --folder "$whisper_folder" "$grid" "$exp/encoders"
   run_jobs
-  step steps/make_feats.sh "${hearing[@]}" "${excerpts[@]}" "$grid" "$exp/data" "$exp"
+  ! is_true "$has_audio" || step steps/make_feats.sh "${hearing[@]}" "${excerpts[@]}" "$grid" "$exp/data" "$exp"
   for index in "${!test_dirs[@]}"; do
     is_true "$test_each_fold" || break
     step steps/make_feats.sh "${hearing[@]}" "$grid" "${test_dirs[index]}/data" "${test_dirs[index]}"
@@ -158,7 +164,12 @@ if stage 5 "fusion"; then
 fi
 
 if stage 6 "report"; then
-  job report -- write-report.py "$exp"
+  if is_true "$has_audio" && { is_true "$align" || [ -s "$exp/data/utt2words" ] || [ -s "$exp/data/utt2phones" ]; }; then
+    while read -r fold; do
+      job --on-device true "sounds/$fold" -- weigh-sounds.py --align="$align" "${hearing[@]}" "$exp" "$fold"
+    done < <(sed -n 's/^full fold-/fold-/p' "$exp/fusion/choices.txt")
+  fi
+  job --round 2 report -- write-report.py "$exp"
 fi
 
 if stage 7 "the model, trained on all speakers"; then
@@ -175,7 +186,7 @@ if stage 7 "the model, trained on all speakers"; then
   ! is_true "$test_each_fold" || row=final-model
   for index in "${!test_dirs[@]}"; do
     dir=${test_dirs[index]} named+=(--test-corpus="${test_corpus[index]}")
-    job --round 2 --on-device true "${dir#"$exp"}" -- test-model.py --row="$row" "${named[@]}" \
+    job --round 2 --on-device true "${dir#"$exp"}" -- test-model.py --row="$row" --vectors="$vectors" "${named[@]}" \
       "$exp/model" "$dir/corpus" "$dir/data" "$dir"
   done
   job --round 3 card -- write-model-card.py --credit="${credit:+$(absolute "$credit")}" --tests=${#test_dirs[@]} "$exp"

@@ -22,6 +22,7 @@ SMALL = ["--systems", "sdc-13-20/ubm-16-1/ivector-8/lnorm/rlda/ldc", "--protocol
 ENVIRONMENT = os.environ | {
     "ISOGLOSS_PYTHON": sys.executable,
     "PYTHONPATH": str(ROOT),
+    "ISOGLOSS_CACHE": "",
     "PATH": os.pathsep.join(
         [str(ROOT / "bin"), str(ROOT / "utils"), os.path.dirname(sys.executable), os.environ["PATH"]]
     ),

@@ -9,8 +9,7 @@ isogloss_has_libraries() {
 import sys
 from importlib.util import find_spec
 
-needed = """av deap huggingface_hub kaldiio matplotlib ml_dtypes numpy onnx onnxruntime python_calamine safetensors scipy
-sklearn soundfile soxr threadpoolctl tqdm""".split()
+needed = "av deap kaldiio matplotlib numpy praatio pympi python_calamine scipy sklearn soundfile soxr threadpoolctl tqdm".split()
 sys.exit(sys.version_info < (3, 11) or not all(map(find_spec, needed)))
 PYTHON
 }

@@ -41,7 +41,7 @@ open_experiment() {
 
   # Files are replaced here without asking, so it must not be a folder that holds anything else by those names.
   if ! grep -qs '"format_version"' "$exp/settings.json"; then
-    for name in corpus corpora data feats splits views shards inspection options grid.txt splits.txt fusion report model test encoders vectors accent models decode decisions hypotheses results.tsv report.html settings.json audio.json systems.txt corpus.path; do
+    for name in corpus corpora runs sounds data feats splits views shards inspection options grid.txt splits.txt fusion report model test encoders vectors accent models decode decisions hypotheses results.tsv report.html settings.json audio.json systems.txt corpus.path; do
       # A run that failed at once may have listed its corpora.
       [ ! -e "$exp/$name" ] || [ -e "$exp/$name/.written.json" ] || [ -e "$exp/$name/1/corpus/.written.json" ] ||
         die "$exp holds $name but is not an experiment, so it would be overwritten: choose another --exp"
@@ -112,6 +112,7 @@ start_experiment() {
       words+=("$name=${!name}")
     fi
   done
+  for item in "${corpus[@]}"; do words+=("corpus_names+=$(absolute "$item")"); done
   for index in "${!option_names[@]}"; do
     is_passing "${option_names[index]}" || words+=("given:${option_names[index]}=${option_values[index]}")
   done

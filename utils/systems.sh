@@ -22,6 +22,7 @@ use_gender_systems() {
 }
 
 settle_options() {
+  local name
   [ -z "${credit:-}" ] || require_files "$credit"
   if [ -n "$vectors" ]; then
     require_files "$vectors"
@@ -29,8 +30,18 @@ settle_options() {
     # Unless systems are given for them, the vectors take the place of all that the configuration would compute.
     [[ " ${systems[*]-}" == *" vectors/"* ]] || systems=(vectors/lnorm/{lda/ldc,rlda/ldc,ridge}) protocols=full
   fi
-  # A configuration's members go with its systems, so they lapse when others are given.
-  [[ " ${option_names[*]-} " == *" members "* || ! " ${option_names[*]-} " =~ \ (systems|vectors)\  ]] || members=
+  has_audio=false transcripts=${align:-false}
+  for name in ${systems[@]+"${systems[@]}"}; do
+    [[ $name == vectors/* && -n $vectors ]] || has_audio=true
+  done
+  [ -n "$vectors" ] || has_audio=true
+  is_true $has_audio || export ISOGLOSS_WITHOUT_AUDIO=1 copies=0 test_each_fold=false
+  # A configuration's members go with its systems, so they lapse when other systems take the place of those.
+  if [[ " ${option_names[*]-} " != *" members "* ]]; then
+    for name in $members; do
+      [[ " ${systems[*]-} " == *" ${name%:*} "* ]] || members=
+    done
+  fi
   if [ "$label" = gender ] && [ ${#systems[@]} = 0 ]; then
     use_gender_systems
     copies=${copies:-10} test_each_fold=${test_each_fold:-true}

@@ -13,10 +13,11 @@ from pathlib import Path
 
 import numpy as np
 
+from isogloss.arrays import Array
 from isogloss.asr.words import spoken_words
 from isogloss.errors import InputError, some_of
 from isogloss.extras import require_extra
-from isogloss.io.audio import FULL_SCALE, Audio
+from isogloss.io.audio import FULL_SCALE
 from isogloss.io.data_dir import DataDir
 from isogloss.io.files import atomic_output, copy_file, read_text
 from isogloss.io.own_files import LISTING, replaced_directory
@@ -109,11 +110,12 @@ def _note_model(model: Path) -> None:
         note_input(model / name)
 
 
-def _pcm(data: DataDir) -> Iterator[tuple[str, bytes]]:
-    def converted(audio: Audio) -> bytes:
-        return audio.samples.round().clip(-FULL_SCALE, FULL_SCALE - 1).astype("<i2").tobytes()
+def as_pcm(samples: Array) -> bytes:
+    return samples.round().clip(-FULL_SCALE, FULL_SCALE - 1).astype("<i2").tobytes()
 
-    for utterance, samples in map_utterances(data, converted, RATE):
+
+def _pcm(data: DataDir) -> Iterator[tuple[str, bytes]]:
+    for utterance, samples in map_utterances(data, lambda audio: as_pcm(audio.samples), RATE):
         if isinstance(samples, InputError):
             raise InputError(f"{utterance}: {samples}")
         yield utterance, samples

@@ -10,7 +10,7 @@ from pathlib import Path
 from isogloss.corpora.entries import check_labels, complete_genders, label, person
 from isogloss.corpora.sheet import SUFFIXES
 from isogloss.errors import InputError, some_of
-from isogloss.io.data_dir import DataDir
+from isogloss.io.data_dir import BY_SPEAKER, BY_UTTERANCE, DataDir
 from isogloss.io.streams import files_named
 
 log = logging.getLogger(__name__)
@@ -65,8 +65,8 @@ def _renamed(data: DataDir, speakers: set[str], taken: DataDir, prefix: str) -> 
         segments={key: prefix * (line.split()[0] in recordings) + line for key, line in data.segments.items()},
         wav=moved(data.wav, recordings),
     )
-    by_utterance = {name: moved(getattr(data, name), keys) for name in ("segments", "utt2spk", "utt2lang", "text")}
-    by_speaker = {name: moved(getattr(data, name), speakers) for name in ("spk2gender", "spk2fold", "spk2corpus")}
+    by_utterance = {name: moved(getattr(data, name), keys) for name in BY_UTTERANCE}
+    by_speaker = {name: moved(getattr(data, name), speakers) for name in BY_SPEAKER}
     return replace(data, **by_utterance, **by_speaker)
 
 

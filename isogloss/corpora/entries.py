@@ -38,6 +38,8 @@ class Entry:
     end: float = -1.0  # -1 is the recording's end
     channel: int | None = None
     corpus: str = ""
+    words: str = ""  # each one's start, end and text, timed from the entry's start
+    phones: str = ""
 
     @property
     def part(self) -> tuple[float, float, int | None]:
@@ -209,6 +211,8 @@ def data_from(listed: Iterable[Entry], task: str = "accent") -> DataDir:
                 " ".join(entry.text.split()),
                 *entry.part,
                 label(entry.corpus),
+                entry.words,
+                entry.phones,
             )
         ] = None
         check_size(len(unique))
@@ -236,6 +240,8 @@ def data_from(listed: Iterable[Entry], task: str = "accent") -> DataDir:
             "Keep all of a speaker's recordings in one, or they would be both trained on and tested",
         ),
         text={name: entry.text for name, entry in named.items()} if any(entry.text for entry in entries) else {},
+        utt2words={name: entry.words for name, entry in named.items() if entry.words},
+        utt2phones={name: entry.phones for name, entry in named.items() if entry.phones},
         spk2corpus=one_each(
             ((entry.speaker, entry.corpus) for entry in entries),
             "corpus",

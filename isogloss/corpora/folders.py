@@ -1,5 +1,6 @@
 """Finding audio files, and a corpus that is only folders: `accent/speaker/*`."""
 
+import glob
 import os
 import re
 from collections import Counter
@@ -15,7 +16,7 @@ _AUDIO_NAME = re.compile(
     re.IGNORECASE,
 )
 _OTHER_NAME = re.compile(
-    r"\.(txt|[ct]sv|phn|wrd|textgrid|json|ark|npy|pdf|png|jpe?g|docx|xlsx|zip|gz|tar)", re.IGNORECASE
+    r"\.(txt|[ct]sv|phn|wrd|textgrid|eaf|pfsx|rttm|json|ark|npy|pdf|png|jpe?g|docx|xlsx|zip|gz|tar)", re.IGNORECASE
 )
 
 
@@ -32,6 +33,12 @@ def _is_audio(path: Path) -> bool:
 
         stream.seek(0)
         return has_sound(stream)
+
+
+def audio_named(folder: Path, stem: str) -> Path | None:
+    """The recording that has this name before its suffix. Of several, a WAV is the likeliest original."""
+    found = [path for path in folder.glob(f"{glob.escape(stem)}.*") if path.stem == stem and _is_audio(path)]
+    return min(found, key=lambda path: (path.suffix.lower() != ".wav", path), default=None)
 
 
 def audio_files(root: Path) -> Iterator[Path]:

@@ -14,6 +14,7 @@ from isogloss.io.text_tables import read_pairs
 log = logging.getLogger(__name__)
 
 AUDIO_ROOT_VARIABLE = "ISOGLOSS_AUDIO_ROOT"
+WITHOUT_AUDIO_VARIABLE = "ISOGLOSS_WITHOUT_AUDIO"  # a recipe sets it if all its systems read --vectors
 
 
 def _anchored(location: str, bases: list[Path]) -> str:
@@ -49,6 +50,9 @@ def _speakers(directory: Path, data: DataDir) -> dict[str, str]:
 def read(directory: Path, task: str) -> DataDir:
     data = DataDir.read(directory)
     data.utt2spk = _speakers(directory, data)
+    if not data.wav and os.environ.get(WITHOUT_AUDIO_VARIABLE):  # each recording still needs a place of its own
+        recordings = data.by_recording() if data.segments else data.utt2spk
+        data.wav = {key: str(directory.absolute() / "no-audio" / key) for key in recordings}
     labels = ("utt2lang", f"utterance {task}")
     if task not in ("accent", "gender") and (own := directory / f"utt2{task}").exists():
         labels, data.utt2lang = (own.name, labels[1]), read_pairs(own)

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from isogloss.corpora import (
     abi1,
+    annotations,
     common_voice,
     cslu_fae,
     folders,
@@ -122,7 +123,7 @@ def _usual_ones(entries: list[Entry], usual: Sequence[str]) -> list[Entry]:
     return [entry for entry in entries if entry.accent in usual]
 
 
-def _named_classes(words: list[str], known: Sequence[str]) -> list[str]:
+def named_classes(words: list[str], known: Sequence[str]) -> list[str]:
     """Names may hold the commas and spaces that separate them, so the longest run of words that is a class is one."""
     by_words, found = {tuple(re.findall(r"[^,_]+", name)): name for name in known}, []
     while words:
@@ -141,7 +142,7 @@ def class_words(classes: Sequence[str]) -> list[str]:
 
 def with_classes(data: DataDir, words: list[str]) -> DataDir:
     """With no words, it keeps every class."""
-    if not (wanted := _named_classes(words, data.classes())):
+    if not (wanted := named_classes(words, data.classes())):
         return data
     if unknown := sorted(set(wanted) - set(data.classes())):
         raise InputError(
@@ -160,6 +161,11 @@ def list_corpus(
     """The corpus at `path`: a sheet, a data directory, or else one of `kind`, which by default is found by looking."""
     if not path.exists():
         raise InputError(f"{path} does not exist: give --corpus a labels.csv or a corpus's folder")
+    if path.suffix.lower() in annotations.SUFFIXES:
+        raise InputError(
+            f"{path} says who spoke when, but not their {task}: list it in a sheet with the columns path, tier, "
+            f"speaker and {task}, and give that"
+        )
     data, expected, named = _own_listing(path, task, transcripts), "", class_words(classes)
     for corpus in () if data else (kind,) if kind else _ALL:
         entries = corpus.entries(path.parent if path.is_file() else path)

@@ -6,19 +6,21 @@ import os
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 
-from isogloss.corpora import turns, workbook
-from isogloss.corpora.entries import MOST_UTTERANCES, Entry, check_size, label
-from isogloss.errors import InputError
+from isogloss.corpora import annotations, turns, workbook
+from isogloss.corpora.entries import MOST_UTTERANCES, Entry, check_size, label, word
+from isogloss.errors import InputError, some_of
 from isogloss.io.files import read_text
 
 SUFFIXES = (".csv", ".tsv", *workbook.SUFFIXES)
 LARGEST_BYTES = 500_000_000
 _DELIMITERS = ",;\t|"
 _HEADER_WITHIN = 30
+_SHORTEST_TURN = 1.0  # seconds
 _BLANKS = (
     "", "-", "?", "na", "n/a", "n.a.", "nan", "<na>", "none", "null", "#n/a", "#ref!", "#value!", "#name?",
 )  # fmt: skip
@@ -31,9 +33,10 @@ _OTHER_NAMES = {
     "fold": "split partition",
     "text": "transcript transcription sentence",
     "start": "start_time starttime begin onset tmin",
+    "annotation": "textgrid eaf elan rttm",
     "end": "end_time endtime stop tmax",
 }
-_TURNS = ("start", "end", "channel")
+_TURNS = ("start", "end", "channel", "annotation", "tier")
 _COLUMNS = ("path", "speaker", "accent", "gender", "fold", "corpus", "text", *_TURNS, "duration")
 
 
@@ -162,6 +165,38 @@ def lists_turns(path: Path) -> bool:
         return False
 
 
+def _timed(units: Sequence[annotations.Interval]) -> str:
+    return " ".join(f"{each.start:.3f} {each.end:.3f} {word(each.text[:100]) or '_'}" for each in units)
+
+
+def _turns(entry: Entry, found: Sequence[annotations.Annotation], tier: str, is_labelled: bool) -> Iterator[Entry]:
+    """Those of the row's tier or, with none, of the one that has its speaker's name, or of the only one."""
+    audio = found[0].audio() if entry.path.suffix.lower() in annotations.SUFFIXES else entry.path
+    everyone = [(each, speaker) for each in annotations.annotations_of(audio, found) for speaker in each.speakers()]
+    wanted = tier or entry.speaker * (len(everyone) > 1)
+    chosen = [(each, speaker) for each, speaker in everyone if not wanted or label(speaker.name) == label(wanted)]
+    if not chosen and not tier:
+        names = some_of([speaker.name for _, speaker in everyone])
+        raise InputError(f"{found[0].path} has several speakers ({names}): name this row's in a column called tier")
+    for annotation, speaker in chosen or [(everyone[0][0], each) for each in everyone[0][0].speakers(tier)]:
+        annotation.require_within(audio, [speaker])
+        for turn in speaker.turns():
+            # A sound as short as "mm" can be classified with the speaker's others, but is too little to learn from.
+            is_inside = entry.start <= turn.start and not 0 <= entry.end < turn.end
+            if is_inside and turn.end - turn.start >= _SHORTEST_TURN * is_labelled:
+                yield replace(
+                    entry,
+                    path=audio,
+                    speaker=entry.speaker or f"{audio.stem}#{speaker.name}",
+                    start=turn.start,
+                    end=turn.end,
+                    channel=annotation.channel if entry.channel is None else entry.channel,
+                    text=turn.text,
+                    words=_timed(speaker.within(annotations.WORDS, turn)),
+                    phones=_timed(speaker.within(annotations.PHONES, turn)),
+                )
+
+
 def entries(path: Path, task: str = "") -> Iterator[Entry]:
     """The column `task` is each entry's class. With none, only the paths are needed."""
     rows, required = [], list(dict.fromkeys(("path", "speaker", task))) if task else ["path"]
@@ -175,6 +210,7 @@ def entries(path: Path, task: str = "") -> Iterator[Entry]:
         channels = turns.channel_numbers({row["channel"] for _, row in rows})
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
+    read = lru_cache(8)(annotations.read_annotations)  # rows of one recording usually lie together
     for number, row in rows:
         blanks = {name for name, cell in row.items() if name != "text" and cell[:100].lower() in _BLANKS}
         cells = row | dict.fromkeys(blanks, "")
@@ -187,4 +223,17 @@ def entries(path: Path, task: str = "") -> Iterator[Entry]:
             raise InputError(f"{path}, line {number}: {error}") from None
         named = {name: cells[name] for name in ("speaker", "gender", "fold", "text")}
         named |= {"accent": cells.get(task, ""), "corpus": cells["corpus"] * (task != "corpus")}
-        yield Entry(_located(path.parent, row["path"]), **named, start=start, end=end, channel=channels[row["channel"]])
+        entry = Entry(
+            _located(path.parent, row["path"]), **named, start=start, end=end, channel=channels[row["channel"]]
+        )
+        try:
+            annotation = cells["annotation"] and _located(path.parent, cells["annotation"])
+            is_annotation = entry.path.suffix.lower() in annotations.SUFFIXES
+            if cells["tier"] and not annotation and not is_annotation and "annotation" in columns_taken(path):
+                raise InputError("it has a tier, and no annotation")
+            if annotation or is_annotation:
+                yield from _turns(entry, read(annotation or entry.path), cells["tier"], is_labelled=bool(task))
+            else:
+                yield entry
+        except InputError as error:
+            raise InputError(f"{path}, line {number}: {error}") from None

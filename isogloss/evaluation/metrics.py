@@ -65,5 +65,5 @@ def calibration_error(confidence: Array, correct: Array, bins: int = 10) -> floa
 
 def area_under_roc(higher: Array, lower: Array) -> float:
     """The chance that one of `higher` is above one of `lower`. A tie counts half."""
-    below = [np.searchsorted(np.sort(lower), higher, side) for side in ("left", "right")]  # type: ignore[call-overload]
+    below = [np.searchsorted(np.sort(lower), higher, side) for side in ("left", "right")]
     return float(np.mean(below) / len(lower))

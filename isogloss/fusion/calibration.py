@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from isogloss.arrays import Array
+from isogloss.arrays import Array, log_softmax
 
 
 def mean_novelty(novelty: Array) -> Array:
@@ -17,11 +17,6 @@ def conditions(seconds: Array, novelty: Array) -> Array:
     return np.column_stack([np.log(seconds), mean_novelty(novelty)])
 
 
-def _log_softmax(logits: Array) -> Array:
-    shifted = logits - logits.max(axis=1, keepdims=True)
-    return shifted - np.log(np.exp(shifted).sum(axis=1, keepdims=True))
-
-
 @dataclass(frozen=True)
 class Calibration:
     """A softmax whose sharpness is log-linear in the conditions. It never changes which class is on top."""
@@ -32,7 +27,7 @@ class Calibration:
 
     def probabilities(self, scores: Array, known: Array) -> Array:
         sharpness = np.exp(self.coefficients[0] + known.clip(self.lowest, self.highest) @ self.coefficients[1:])
-        return np.exp(_log_softmax(scores * sharpness[:, None]))
+        return np.exp(log_softmax(scores * sharpness[:, None]))
 
     @classmethod
     def fit(cls, scores: Array, known: Array, truth: Array, weights: Array, speakers: int) -> "Calibration":
@@ -50,7 +45,7 @@ class Calibration:
 
         def loss(coefficients: Array) -> tuple[float, Array]:
             logits = scores * np.exp(design @ coefficients)[:, None]
-            logs = _log_softmax(logits)
+            logs = log_softmax(logits)
             slopes = np.append(0, coefficients[1:])
             gradient = weights * ((np.exp(logs) - targets) * logits).sum(axis=1) @ design
             return -weights @ (targets * logs).sum(axis=1) + doubt * slopes @ slopes, gradient + 2 * doubt * slopes

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from isogloss.arrays import Array, blocks
+from isogloss.arrays import Array, blocks, log_softmax
 from isogloss.parallel import ordered_map
 
-RULES = ("vote", "score")
+LOGISTIC = "logistic"  # the rule `score`, with weights from a logistic regression in place of the GA's
+RULES = ("vote", "score", LOGISTIC)
 _BLOCK_VALUES = 1 << 19
 _FEWEST_AT_ONCE = 256  # BLAS repacks the points for each block
 
@@ -67,3 +68,20 @@ class Fitness:
         fitness = np.concatenate([np.zeros(0), *ordered_map(of_block, blocks(len(bits), size))])
         # Rounded, so that equal accuracies compare equal. Selecting nothing is worse than any answer.
         return np.where(bits.any(axis=1), np.round(fitness + self._certain, 12), -1)
+
+
+def logistic_weights(points: Array, truth: Array, shares: Array) -> Array:
+    """A weight for each system, none negative, under which the softmax of the summed points fits best."""
+    from scipy.optimize import minimize
+
+    flat, wanted = points.reshape(len(points), -1), np.eye(points.shape[2])[truth]
+    penalty = 1 / len(truth)  # as a unit Gaussian prior on each weight
+
+    def loss(weights: Array) -> tuple[float, Array]:
+        logs = log_softmax((weights.astype(flat.dtype) @ flat).reshape(wanted.shape).astype(float))
+        slopes = flat @ ((np.exp(logs) - wanted) * shares[:, None]).ravel().astype(flat.dtype)
+        return -shares @ np.vecdot(logs, wanted) + penalty * weights @ weights / 2, slopes + penalty * weights
+
+    start = np.full(len(points), 1 / len(points))
+    found = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=[(0, None)] * len(points), tol=1e-6).x.round(4)
+    return found if found.any() else start

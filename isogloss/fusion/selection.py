@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from isogloss.arrays import Array
 from isogloss.errors import InputError
 from isogloss.evaluation.metrics import accuracy_weights
 from isogloss.fusion.calibration import mean_novelty
-from isogloss.fusion.rules import RULES, Fitness, as_points, fused, score_scales
+from isogloss.fusion.rules import LOGISTIC, RULES, Fitness, as_points, fused, logistic_weights, score_scales
 
 FUSION, VOTE_ALL, AVERAGE_ALL, BEST_SINGLE, TRANSDUCTIVE = (
     "fusion",
@@ -84,6 +84,10 @@ class Fusion:
         is_same_text = mean_novelty(novelty)[:, None] < self.same_text_below
         return np.where(is_same_text, self.same_text._summed(scores), self._summed(scores))
 
+    def in_use(self, novelty: Array) -> "Fusion":
+        """The one that answers for a single utterance."""
+        return self.same_text if self.same_text and mean_novelty(novelty)[0] < self.same_text_below else self
+
     def with_background(self, scores: Mapping[str, Array], novelty: Array, is_class: Array) -> tuple[Array, Array]:
         """The fused scores of the classes, and on the same scale those of the columns that stand for unknown speech."""
         own = self({name: scores[name][:, is_class] for name in self.members}, novelty)
@@ -102,7 +106,8 @@ class Fusion:
 
 class Chooser:
     def __init__(self, scores: Mapping[str, Array], truth: Array, speakers: Array, settings: FusionSettings) -> None:
-        self._scores, self._truth, self._speakers, self._settings = scores, truth, speakers, settings
+        self._scores, self._truth, self._speakers, self._rule = scores, truth, speakers, settings.rule
+        self._settings = replace(settings, rule="score") if settings.rule == LOGISTIC else settings
         self._scales = dict(zip(scores, score_scales(np.stack(list(scores.values()))).tolist(), strict=True))
         self._shares = accuracy_weights(truth, settings.balanced)
 
@@ -110,17 +115,17 @@ class Chooser:
         kept = {name: weight for name, weight in weights.items() if weight}
         return Fusion(rule, kept, {name: self._scales[name] for name in kept}, list(history))
 
+    def _points(self, names: Sequence[str], rule: str) -> Array:
+        scores, scales = ([table[name] for name in names] for table in (self._scores, self._scales))
+        return as_points(np.array(scores), rule, np.array(scales))
+
     def _evolved(self, names: Sequence[str]) -> Fusion:
         """The GA's selection. With resamples it runs once on each redrawing of the speakers, and a system's weight
         is the share of runs that chose it, which follows chance differences between systems far less."""
         from isogloss.fusion.genetic import evolve, published_size
 
         settings = self._settings
-        points = as_points(
-            np.stack([self._scores[name] for name in names]),
-            settings.rule,
-            np.array([self._scales[name] for name in names]),
-        )
+        points = self._points(names, settings.rule)
         population, generations = published_size(len(names))
         _, owners = np.unique(self._speakers, return_inverse=True)
         rng = np.random.default_rng(settings.seed)
@@ -168,6 +173,11 @@ class Chooser:
         }
         if settings.rule == "score":
             rows[AVERAGE_ALL] = self._fusion(dict.fromkeys(honest, 1.0), "score")
+        if len(honest) > 1 or self._rule == LOGISTIC:
+            weights = logistic_weights(self._points(honest, "score"), self._truth, self._shares).tolist()
+            rows[LOGISTIC] = self._fusion(dict(zip(honest, weights, strict=True)), "score")
+        if self._rule == LOGISTIC:
+            rows["ga"], rows[FUSION] = rows[FUSION], rows.pop(LOGISTIC)
         if transductive:
             groups[TRANSDUCTIVE] = self._evolved(sorted(transductive))
         return rows | groups

@@ -1,23 +1,27 @@
 """Gender models of format 1, opened as the chains of links that they amount to."""
 
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from isogloss.features.recording import Recording
-from isogloss.features.voice import envelopes
+from isogloss.arrays import Array
 from isogloss.fusion.calibration import Calibration
 from isogloss.fusion.selection import Fusion
+from isogloss.inference.evidence import Evidence
 from isogloss.inference.model import Model
 from isogloss.io.matrices import read_matrix
+from isogloss.links.base import Frames
+from isogloss.links.chain import Node
 
 
 class _ByVoicedFrames(Model):
     """They were calibrated on the number of voiced frames, and not on seconds of speech."""
 
-    def _length(self, recording: Recording) -> float:
-        return float(envelopes(recording)[1].sum())
+    def evidence_of(self, batch: Mapping[Node, Sequence[Frames]], lengths: Array) -> Evidence:
+        voiced = [each.speech.sum() for each in batch[self.tree.nodes["envelopes"]]]
+        return super().evidence_of(batch, np.array(voiced, float))
 
 
 def migrated(directory: Path, stored: dict[str, Any]) -> Model:

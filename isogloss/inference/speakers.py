@@ -3,7 +3,8 @@
 import logging
 from collections import defaultdict
 
-from isogloss.inference.model import Evidence, Model
+from isogloss.inference.evidence import Evidence
+from isogloss.inference.model import Model
 from isogloss.io.data_dir import DataDir
 from isogloss.io.utterances import map_utterances
 
@@ -19,4 +20,4 @@ def classify_speakers(model: Model, data: DataDir) -> dict[str, str]:
             found[data.utt2spk[utterance]].append(result)
         else:
             log.warning("skipping %s (%s)", utterance, result or "it has no speech")
-    return {speaker: model.decide(Evidence.pooled(own), closed_set=True).label for speaker, own in found.items()}
+    return {speaker: model.decide_pooled(own, closed_set=True).label for speaker, own in found.items()}

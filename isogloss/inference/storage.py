@@ -44,7 +44,8 @@ def _opened(directory: Path, stored: dict[str, Any]) -> Model:
     require_code(stored.get("code", {}))
     parts = {each.name: stored[each.name] for each in fields(Model) if each.name in stored}
     parts |= {"fusion": Fusion.from_stored(stored["fusion"]), "calibration": Calibration(**stored["calibration"])}
-    model = Model(**parts | {"rejection": stored.get("rejection") and Rejection(**stored["rejection"])})
+    parts["rejection"] = stored.get("rejection") and Rejection(**stored["rejection"])
+    model = Model(**parts)
     for node in model.tree.nodes.values():
         node.link.load(directory / node.name)
     return model

@@ -3,11 +3,11 @@
 import io
 import logging
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, TypeVar
 
 import numpy as np
 
@@ -20,10 +20,16 @@ from isogloss.io.tracing import note_input
 
 log = logging.getLogger(__name__)
 
+Result = TypeVar("Result")
+Location = str | Path | io.BytesIO
+
 FULL_SCALE = 32768.0
+OVERSHOOT_SECONDS = 0.5  # that a segment may run past the end, as in Kaldi's extract-segments
 LONGEST_HOURS = 12
 LOWEST_RATE, HIGHEST_RATE = 4000, 768000
 _OPPOSED = -0.5  # the correlation under which a channel is taken for another's inverse
+_LEVEL_SAMPLES = 512
+_ALIKE = 0.8  # the correlation of two channels' levels
 
 
 @dataclass(frozen=True)
@@ -32,14 +38,65 @@ class Audio:
     rate: int
     original_rate: int
     codec: str = ""
+    sounds: int = 1  # its channels if they were mixed though they differ, and otherwise 1
 
     @property
     def seconds(self) -> float:
         return len(self.samples) / self.rate
 
 
-def _open(location: str | Path | io.BytesIO, stack: ExitStack) -> BinaryIO:
+def levels_of(rows: Array) -> Array:
+    """Of each channel, in short spans."""
+    count = rows.shape[1] // _LEVEL_SAMPLES
+    spans = rows[:, : count * _LEVEL_SAMPLES].reshape(len(rows), count, _LEVEL_SAMPLES).astype(np.float32, copy=False)
+    return np.sqrt((np.vecdot(spans, spans) / _LEVEL_SAMPLES - spans.mean(axis=2) ** 2).clip(0))
+
+
+def is_one_sound(levels: Array) -> bool:
+    """Whether the channels that are not silent rise and fall together, as the microphones on one speaker do."""
+    sounding = levels[levels.sum(axis=1) > 0.01 * levels.sum(axis=1).max()]
+    with np.errstate(invalid="ignore"):
+        return len(sounding) < 2 or levels.shape[1] < 2 or not (np.corrcoef(sounding) < _ALIKE).any()
+
+
+@dataclass
+class Stream:
+    """Audio whose samples come a block at a time, once. Its length and sounds are known when they have all come."""
+
+    blocks: Iterable[Array]
+    rate: int
+    original_rate: int
+    codec: str = ""
+    name: str = ""
+    channel: int | None = None
+    start: float = 0.0  # within its recording, in seconds
+    seconds: float = 0.0
+    levels: list[Array] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, blocks: Iterable[Array], original_rate: int, rate: int, channel: int | None) -> "Stream":
+        """From blocks of samples by channels."""
+
+        def counted() -> Iterator[Array]:
+            for block in _resampled(_mono(blocks, channel, stream.levels), original_rate, rate):
+                stream.seconds += len(block) / rate
+                yield block
+
+        stream = cls(counted(), rate, original_rate, channel=channel)
+        return stream
+
+    @property
+    def sounds(self) -> int:
+        levels = [each for each in self.levels if len(each) == len(self.levels[0])]
+        return 1 if not levels or is_one_sound(np.hstack(levels)) else len(levels[0])
+
+    def whole(self) -> Audio:
+        return Audio(_joined(self.blocks), self.rate, self.original_rate, self.codec, self.sounds)
+
+
+def _open(location: Location, stack: ExitStack) -> BinaryIO:
     if isinstance(location, io.BytesIO):
+        location.seek(0)
         return location
     if isinstance(location, Path) or not (is_pipe(location) or location == "-" or split_offset(location)[1]):
         note_input(location)
@@ -60,8 +117,11 @@ def _signs(products: Array) -> Array:
     return signs * signs[0]
 
 
-def _mono(blocks: Iterable[Array], channel: int | None) -> Iterator[Array]:
-    """Samples by channels, as integers or as floats in [-1, 1], to one channel on the 16-bit scale."""
+def _mono(blocks: Iterable[Array], channel: int | None, levels: list[Array]) -> Iterator[Array]:
+    """Samples by channels, as integers or as floats in [-1, 1], to one channel on the 16-bit scale.
+
+    The levels of any channels that it mixes are added to the list.
+    """
     products = np.zeros((0, 0))
     for block in blocks:
         scale = FULL_SCALE / (np.iinfo(block.dtype).max + 1 if block.dtype.kind == "i" else 1)
@@ -73,6 +133,7 @@ def _mono(blocks: Iterable[Array], channel: int | None) -> Iterator[Array]:
             yield np.multiply(block[:, channel or 0], scale, dtype=np.float32)
             continue
         channels = block.T.astype(np.float32, order="C")
+        levels.append(levels_of(channels))
         own = np.vecdot(channels[:, None], channels).astype(float)
         products = products + own if products.shape == own.shape else own
         yield (_signs(products) * scale / len(channels)).astype(np.float32) @ channels
@@ -109,18 +170,11 @@ def resample(samples: Array, old_rate: float, new_rate: float) -> Array:
     return soxr.resample(samples, old_rate, new_rate)
 
 
-def audio_from_blocks(blocks: Iterable[Array], original_rate: int, rate: int, channel: int | None = None) -> Audio:
-    return Audio(_joined(_resampled(_mono(blocks, channel), original_rate, rate)), rate, original_rate)
-
-
-def read_audio(location: str | Path | io.BytesIO, rate: int | None = None, channel: int | None = None) -> Audio:
-    """Decodes a file, resampled to `rate` if given, with its channels averaged unless one is chosen.
-
-    A string is a `wav.scp` value and may be a command. A `Path` is always a file.
-    """
+def stream_audio(location: Location, rate: int | None, channel: int | None, use: Callable[[Stream], Result]) -> Result:
+    """`use` of a file as it is decoded. It may be called again from the start, if the first decoder meets damage."""
     name = getattr(location, "name", "the audio in memory") if isinstance(location, io.BytesIO) else location
 
-    def whole(decoding: Decoding) -> Audio:
+    def used(decoding: Decoding) -> Result:
         found = 0
 
         def counted() -> Iterator[Array]:
@@ -131,13 +185,39 @@ def read_audio(location: str | Path | io.BytesIO, rate: int | None = None, chann
                     raise InputError(f"it is longer than {LONGEST_HOURS} hours: cut it into parts")
                 yield block
 
-        audio = audio_from_blocks(counted(), decoding.rate, rate or decoding.rate, channel)
+        stream = Stream.of(counted(), decoding.rate, rate or decoding.rate, channel)
+        stream.codec, stream.name = decoding.codec, str(name)
+        result = use(stream)
         if fault := decoding.fault or CUT_SHORT * (found < decoding.promised):
-            log.warning("%s %s: using the %.2f s that it holds", name, fault, audio.seconds)
-        return replace(audio, codec=decoding.codec)
+            log.warning("%s %s: using the %.2f s that it holds", name, fault, stream.seconds)
+        return result
 
     try:
         with ExitStack() as stack:
-            return decoded(_open(location, stack), whole)
+            return decoded(_open(location, stack), used)
     except (InputError, OSError) as error:
         raise InputError(f"cannot read {name}: {getattr(error, 'strerror', None) or error}") from None
+
+
+def read_audio(location: Location, rate: int | None = None, channel: int | None = None) -> Audio:
+    """Decodes a file, resampled to `rate` if given, with its channels averaged unless one is chosen.
+
+    A string is a `wav.scp` value and may be a command. A `Path` is always a file.
+    """
+    return stream_audio(location, rate, channel, Stream.whole)
+
+
+def require_length(path: Path, seconds: float, where: str) -> None:
+    """Refuses a time past the end. The file is decoded only if its header does not promise enough."""
+
+    def length(decoding: Decoding) -> float:
+        promised = decoding.promised / decoding.rate
+        return promised if promised >= seconds else sum(map(len, decoding.blocks)) / decoding.rate
+
+    try:
+        with ExitStack() as stack:
+            found = decoded(_open(path, stack), length)
+    except (InputError, OSError):  # it is named when it is heard
+        return
+    if seconds > found + OVERSHOOT_SECONDS:
+        raise InputError(f"{where}: it ends at {seconds:g} s, and {path} lasts only {found:.2f} s")

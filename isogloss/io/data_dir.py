@@ -22,8 +22,12 @@ FILES = {
     "spk2group": "spk2group",
     "spk2corpus": "spk2corpus",
     "text": "text",
+    "utt2words": "utt2words",
+    "utt2phones": "utt2phones",
     "lang2region": "lang2region",
 }
+BY_UTTERANCE = [name for name in FILES if name.startswith("utt2") or name in ("segments", "text")]
+BY_SPEAKER = [name for name in FILES if name.startswith("spk2")]
 
 
 @dataclass(frozen=True)
@@ -68,6 +72,8 @@ class DataDir:
     lang2region: dict[str, str] = field(default_factory=dict)
     spk2group: dict[str, str] = field(default_factory=dict)  # speakers who share a recording, and so a fold
     spk2corpus: dict[str, str] = field(default_factory=dict)  # only if there are several
+    utt2words: dict[str, str] = field(default_factory=dict)  # each one's start, end and text, where they are known
+    utt2phones: dict[str, str] = field(default_factory=dict)
 
     @classmethod
     def read(cls, directory: Path) -> "DataDir":
@@ -127,8 +133,8 @@ class DataDir:
         def only(table: dict[str, str], keys: set[str]) -> dict[str, str]:
             return {key: table[key] for key in sorted(keys & table.keys())}
 
-        by_utterance = {name: only(getattr(self, name), kept) for name in ("segments", "utt2spk", "utt2lang", "text")}
-        by_speaker = {name: only(getattr(self, name), speakers) for name in FILES if name.startswith("spk2")}
+        by_utterance = {name: only(getattr(self, name), kept) for name in BY_UTTERANCE}
+        by_speaker = {name: only(getattr(self, name), speakers) for name in BY_SPEAKER}
         return DataDir(only(self.wav, recordings), **by_utterance, **by_speaker, lang2region=self.lang2region)
 
 

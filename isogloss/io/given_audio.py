@@ -3,6 +3,7 @@
 import io
 import numbers
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -11,30 +12,21 @@ from numpy.typing import ArrayLike
 
 from isogloss.arrays import Array, blocks
 from isogloss.errors import InputError
-from isogloss.io.audio import Audio, audio_from_blocks, read_audio
+from isogloss.io.audio import Audio, Result, Stream, is_one_sound, levels_of, stream_audio
 
 GivenAudio = str | os.PathLike[str] | bytes | BinaryIO | ArrayLike
 
 _BLOCK = 1 << 18
 _LOUDEST_FLOAT = 16  # decoders and filters overshoot 1
 _MOST_CHANNELS = 64
-_LEVEL_SAMPLES = 512
-_ALIKE = 0.8  # the correlation of two channels' levels
-
-
-def _has_one_sound(rows: Array) -> bool:
-    """Whether the rows that are not silent rise and fall together, as the microphones of one recording do."""
-    spans = rows[:, : min(rows.shape[1], 1 << 22) // _LEVEL_SAMPLES * _LEVEL_SAMPLES]
-    levels = spans.reshape(len(rows), spans.shape[1] // _LEVEL_SAMPLES, _LEVEL_SAMPLES).std(axis=2)
-    sounding = levels[levels.sum(axis=1) > 0.01 * levels.sum(axis=1).max()]
-    with np.errstate(invalid="ignore"):
-        return len(sounding) < 2 or levels.shape[1] < 2 or not (np.corrcoef(sounding) < _ALIKE).any()
 
 
 def _by_channels(samples: Array) -> Array:
     """Of two axes, the longer is time. With time last, the rows may be a batch of clips, which must not be mixed."""
     channels = samples.reshape(len(samples), -1)
-    if min(channels.shape) > _MOST_CHANNELS or (channels.shape[1] > len(channels) and not _has_one_sound(channels)):
+    if min(channels.shape) > _MOST_CHANNELS or (
+        channels.shape[1] > len(channels) and not is_one_sound(levels_of(channels[:, : 1 << 22]))
+    ):
         raise InputError(
             f"an array of shape {samples.shape} seems to hold {len(samples)} different clips: classify each by itself. "
             "If they are the channels of one recording, give their mean"
@@ -53,7 +45,7 @@ def _full_scale(samples: Array) -> tuple[float, float]:
     return 0, next((2.0**bits for bits in (15, 23, 31) if peak <= 2**bits), peak)
 
 
-def audio_from_array(given: Any, original_rate: Any, rate: int) -> Audio:
+def _from_array(given: Any, original_rate: Any, rate: int, channel: int | None) -> Stream:
     try:
         samples = np.asarray(given)
     except (ValueError, TypeError, RuntimeError) as error:
@@ -71,13 +63,17 @@ def audio_from_array(given: Any, original_rate: Any, rate: int) -> Audio:
         raise InputError(f"the sample rate should be a whole number of Hz, such as 16000, not {original_rate!r}")
     channels, (centre, scale) = _by_channels(samples), _full_scale(samples)
     parts = ((channels[block].astype(np.float32) - centre) / scale for block in blocks(len(channels), _BLOCK))
-    return audio_from_blocks(parts, int(float(original_rate)), rate)
+    return Stream.of(parts, int(float(original_rate)), rate, channel)
 
 
-def given_audio(given: GivenAudio, original_rate: int | None, rate: int) -> Audio:
+def stream_given(
+    given: GivenAudio, original_rate: int | None, rate: int, channel: int | None, use: Callable[[Stream], Result]
+) -> Result:
     """At `rate`. Only an array needs its `original_rate`, since a file gives its own."""
+    if channel is not None and not (isinstance(channel, numbers.Integral) and channel >= 0):
+        raise InputError(f"the channel should be a number from 0, not {channel!r}")
     if isinstance(given, str | os.PathLike):
-        return read_audio(Path(given), rate)
+        return stream_audio(Path(given), rate, channel, use)
     if hasattr(given, "read"):
         if isinstance(given, io.TextIOBase) or getattr(given, "closed", False):
             raise InputError("the file should be open, and in binary: open(path, 'rb')")
@@ -85,14 +81,18 @@ def given_audio(given: GivenAudio, original_rate: int | None, rate: int) -> Audi
     else:
         name = None
     if not isinstance(given, bytes | bytearray | memoryview):
-        return audio_from_array(given, original_rate, rate)
+        return use(_from_array(given, original_rate, rate, channel))
     if not len(given):
         raise InputError("there are no bytes to read: if it is an open file, go back to its start with seek(0)")
     stream = io.BytesIO(given)
     if isinstance(name, str):
         stream.name = name
     try:
-        return read_audio(stream, rate)
+        return stream_audio(stream, rate, channel, use)
     except InputError as error:
         advice = ". Bytes are read as a whole file: give bare 16-bit samples as numpy.frombuffer(data, 'int16')"
         raise InputError(f"{error}{advice if original_rate else ''}") from None
+
+
+def given_audio(given: GivenAudio, original_rate: int | None, rate: int, channel: int | None = None) -> Audio:
+    return stream_given(given, original_rate, rate, channel, Stream.whole)

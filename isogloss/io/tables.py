@@ -271,3 +271,8 @@ def map_table(
     write_entries(
         target, ((key, function(array) if checked(key, array, ndim).size else array) for key, array in entries), encode
     )
+
+
+def open_vectors(path: Path) -> Mapping[str, Array]:
+    """A user's table, given as a plain file."""
+    return open_table(f"{'ark' if path.suffix == '.ark' else 'scp'}:{path}")

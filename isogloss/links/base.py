@@ -33,6 +33,12 @@ class Frames:
     def speech_values(self) -> Array:
         return self.values.compress(self.speech, axis=0)
 
+    def part(self, rows: slice | Array) -> "Frames":
+        """If none of those frames is speech, they all count."""
+        values, speech, *others = (None if each is None else each[rows] for each in vars(self).values())
+        assert values is not None and speech is not None
+        return Frames(values, speech if speech.any() else ~speech, *others)
+
     def by_table(self) -> dict[str, Array]:
         tables = {"feats": self.values, "vad": self.speech, "pitch": self.pitch, "shifted": self.shifted}
         return {name: values for name, values in tables.items() if values is not None}
@@ -91,6 +97,10 @@ class Link:
 
     def apply(self, value: Any) -> Any:
         raise NotImplementedError
+
+    def pulled_back(self, weights: Array, value: Array) -> Array | None:
+        """If it is linear at the vector `value`, the weights on its input that act as these rows do on its output."""
+        return None
 
     def save(self, directory: Path) -> None:
         """Writes `files`."""

@@ -134,14 +134,21 @@ class Ridge(LinearClassifier):
 
 @dataclass
 class Logistic(LinearClassifier):
-    """Logistic regression. A lower `cost` keeps the weights smaller."""
+    """Logistic regression. A lower `cost` keeps the weights smaller.
+
+    A `normalizer` takes its place. It is Kaldi's, for vectors as long as the root of their dimension.
+    """
 
     cost: float = 1.0
+    normalizer: float = 0.0
 
     def _estimator(self, training: Training) -> Any:
         from sklearn.linear_model import LogisticRegression
 
-        return LogisticRegression(C=self.cost, class_weight="balanced" if training.balanced else None, max_iter=500)
+        cost, vectors = self.cost, training.inputs
+        if self.normalizer:
+            cost = vectors.shape[1] / (self.normalizer * float(np.vecdot(vectors, vectors).sum()))
+        return LogisticRegression(C=cost, class_weight="balanced" if training.balanced else None, max_iter=500)
 
 
 class RefittedClassifier(Link):

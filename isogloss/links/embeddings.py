@@ -3,11 +3,11 @@
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
-from isogloss.arrays import Array
+from isogloss.arrays import Array, blocks, log_softmax
 from isogloss.backends.clusters import SoftClusters
 from isogloss.errors import InputError
 from isogloss.gmm.diagonal import DiagonalGmm
@@ -21,6 +21,7 @@ from isogloss.links.base import Frames, Link, Role, Training
 from isogloss.links.front_ends import FrontEnd
 
 _CENTROID_UTTERANCES = 200
+_SHARED_FRAMES = 500
 _CLUSTER_UTTERANCES, _CLUSTER_FRAMES = 600, 40_000
 
 
@@ -45,6 +46,13 @@ class Ubm(Link):
     @property
     def trained_gaussians(self) -> int:
         return self.gmm.size
+
+    def terms(self, frames: Array) -> tuple[Array, Array, Array]:
+        """Posteriors, values and centres. A frame adds its posterior times its value less the centre to each offset."""
+        precisions = 1 / self.gmm.variances
+        logits = frames @ (self.gmm.means * precisions).T - frames**2 @ precisions.T / 2
+        logits += np.log(self.gmm.weights) + (np.log(precisions) - self.gmm.means**2 * precisions).sum(axis=1) / 2
+        return np.exp(log_softmax(logits)), frames, self.gmm.means
 
     def family(self) -> Hashable:
         return self.iterations, self.stepwise
@@ -131,6 +139,9 @@ class Residuals(Ubm):
 
         return sums
 
+    def terms(self, frames: Array) -> tuple[Array, Array, Array]:
+        return *self.clusters.residuals(frames), np.zeros_like(self.gmm.means)
+
     def save(self, directory: Path) -> None:
         super().save(directory)
         write_matrix(directory / self.files[1], self.clusters.means)
@@ -143,6 +154,10 @@ class Residuals(Ubm):
 
 class Embedding(Link):
     role = Role.EMBEDDING
+
+    def shares(self, weights: Array, frames: Frames, given: Any) -> Array | None:
+        """Speech frames by rows of `weights`, if its vector is a sum over the frames. `given` is its own input."""
+        return None
 
     @classmethod
     def worth_keeping(cls, links: Sequence[Self]) -> Sequence[Self]:
@@ -216,6 +231,22 @@ class Supervector(Embedding):
     def apply(self, value: Statistics) -> Array:
         return supervectors(value, self.relevance, self.weight_power, self.pooled)
 
+    def attach(self, previous: Link | None, rate: int) -> None:
+        assert isinstance(previous, Ubm)
+        self._ubm = previous
+
+    def shares(self, weights: Array, frames: Frames, given: Statistics) -> Array:
+        factors = self.apply(replace(given, offsets=np.ones_like(given.offsets))) / np.sqrt(given.ubm.variances).ravel()
+        directions = (weights * factors).reshape(len(weights), given.ubm.size, -1).astype(np.float32)
+
+        def of_block(block: Array) -> Array:
+            posteriors, values, centres = self._ubm.terms(block)
+            products = np.tensordot(values, directions, (1, 2)) - np.vecdot(directions, centres)
+            return np.vecdot(products, posteriors[:, None])
+
+        speech = frames.speech_values
+        return np.vstack([of_block(speech[rows]) for rows in blocks(len(speech), _SHARED_FRAMES)])
+
 
 @dataclass
 class Pooling(Embedding):
@@ -239,6 +270,9 @@ class Mean(Embedding):
     def apply(self, value: Sequence[Frames]) -> Array:
         sums = [each.speech_values.sum(axis=0) / float(each.speech.sum() + self.relevance) for each in value]
         return np.array(sums)
+
+    def shares(self, weights: Array, frames: Frames, given: Any) -> Array:
+        return frames.speech_values @ weights.T / (frames.speech.sum() + self.relevance)
 
 
 @dataclass

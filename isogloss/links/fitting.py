@@ -82,6 +82,9 @@ class MatrixLink(Link):
     def apply(self, value: Any) -> Any:
         return transformed(value, self.matrix)
 
+    def pulled_back(self, weights: Array, value: Array) -> Array | None:
+        return weights @ self.matrix[:, : len(value)] if type(self).apply is MatrixLink.apply else None
+
     def save(self, directory: Path) -> None:
         write_matrix(directory / self.files[0], self.matrix)
 

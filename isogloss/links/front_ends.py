@@ -71,9 +71,9 @@ class FrontEnd(Link):
     def drop_weights(self, encoders: Path) -> None:
         """Removes from a copy of the encoder whatever `open_family` can download."""
 
-    def places(self, recording: Recording) -> Array | None:
-        """The frame of the trimmed recording that lies under each of its own, if it knows."""
-        return None
+    def places(self, recording: Recording, frames: Frames) -> Array:
+        """The frame of a trimmed recording that lies under each of those that it gave."""
+        return np.arange(len(frames.values)) * recording.frames // len(frames.values)
 
     @classmethod
     def fetch_encoder(cls, links: Sequence[Self], own_folder: str, encoders: Path) -> None:

@@ -30,6 +30,9 @@ class LengthNormalisation(Link):
     def apply(self, value: Array) -> Array:
         return unit_length(value)
 
+    def pulled_back(self, weights: Array, value: Array) -> Array:
+        return weights / (np.linalg.norm(value) or 1)
+
 
 class Projection(MatrixLink):
     role = Role.PROJECTION
@@ -171,6 +174,9 @@ class Nap(MatrixLink):
         nuisance = transformed(value, self.matrix) @ self.matrix
         return np.subtract(value, nuisance, out=nuisance)
 
+    def pulled_back(self, weights: Array, value: Array) -> Array:
+        return self.apply(weights)
+
 
 @dataclass
 class CorpusNap(Nap):
@@ -201,6 +207,9 @@ class Standardisation(MatrixLink):
 
     def apply(self, value: Array) -> Array:
         return (value - self.matrix[0]) / self.matrix[1]
+
+    def pulled_back(self, weights: Array, value: Array) -> Array:
+        return weights / self.matrix[1]
 
 
 @dataclass

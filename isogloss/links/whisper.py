@@ -11,6 +11,7 @@ import numpy as np
 from isogloss.arrays import Array
 from isogloss.encoders.whisper.weights import OWN, RELEASES, WEIGHTS, download_for_recipe, store_encoder
 from isogloss.errors import InputError
+from isogloss.extras import require_extra
 from isogloss.features.recording import SHIFT_SECONDS, Recording
 from isogloss.links.base import Frames, Link
 from isogloss.links.front_ends import FrontEnd, usual_top
@@ -49,6 +50,7 @@ class Whisper(FrontEnd):
             raise InputError("bits should be 8 or 32, and the window under 30 s")
         if self.pitch or self.vad != "sohn":
             raise InputError("it has frames of its own length, and takes neither pitch nor vad")
+        require_extra("whisper", "it")
         self.top = usual_top(rate)
         self.encoder: Any = None  # until `open_family`
 
@@ -94,9 +96,10 @@ class Whisper(FrontEnd):
         inside = [each for each in found if ((each[1] >= 0) & (each[1] < recording.frames)).any()]
         return whole, spread(inside, math.ceil(_MOST_SECONDS / self.window))
 
-    def places(self, recording: Recording) -> Array | None:
-        if not self.window:
-            return None
+    def places(self, recording: Recording, frames: Frames) -> Array:
+        if not self.window:  # its frames are spread evenly over the speech
+            speech = np.flatnonzero(recording.speech)
+            return speech[np.arange(len(frames.values)) * len(speech) // len(frames.values)]
         places = np.concatenate([own for _, own in self._windows(recording.trimmed)[1]])
         return places[(places >= 0) & (places < recording.trimmed.frames)]
 

@@ -4,7 +4,6 @@ from isogloss.fusion.selection import Fusion
 from isogloss.inference.storage import DESCRIPTION
 from isogloss.io.files import read_json
 from isogloss.io.own_files import write_own
-from isogloss.io.text_tables import read_pairs
 from isogloss.report.analyses import recall_by_seconds
 from isogloss.report.experiment import Experiment
 from isogloss.report.headline import headline, meaning_of
@@ -34,7 +33,7 @@ def write_card(experiment: Experiment, credit: str) -> None:
     errors = {name: own["calibration error"] for name, own in checks.items()}
     fusion, hours = (
         Fusion.from_stored(model["fusion"]),
-        sum(map(float, read_pairs(root / "data/utt2dur").values())) / 3600,
+        f", {experiment.hours:.2f} hours in all" * bool(experiment.hours),
     )
     copies = f", and {experiment.settings['copies']} varied copies of each" * (experiment.settings["copies"] != "0")
     measured = [(name, meaning_of(name), row.figure, errors.get(name, "")) for name, row in experiment.answers.items()]
@@ -47,7 +46,8 @@ def write_card(experiment: Experiment, credit: str) -> None:
             if model["rejection"]
             else f"It always answers one of the classes below, whatever the speaker's {label}"
         )
-        + f". It gives each class the same prior, and works at {model['sample_rate']} Hz.",
+        + ". It gives each class the same prior, and "
+        + ("takes an scp or ark file of vectors." if model["vector_dim"] else f"works at {model['sample_rate']} Hz."),
         *(
             markdown_text(
                 f"It needs the link {kind}, from {about.get('package') or about['file']}, which is not in it."
@@ -55,8 +55,8 @@ def write_card(experiment: Experiment, credit: str) -> None:
             for kind, about in model["code"].items()
         ),
         "## Classes and data",
-        f"Trained on {len(data.utt2spk)} utterances of {len(data.spk2fold)} speakers, "
-        f"{hours:.2f} hours in all{copies}." + " The corpus's own licence may bind this model too." * (not credit),
+        f"Trained on {len(data.utt2spk)} utterances of {len(data.spk2fold)} speakers{hours}{copies}."
+        + " The corpus's own licence may bind this model too." * (not credit),
         Table(("class", "speakers"), sorted(data.speakers_by_class().items())).markdown(),
         "## Measured accuracy",
         "A protocol's figure is for the same method, trained without the speakers tested and made to choose a class. "

@@ -9,7 +9,11 @@ from isogloss.evaluation.results import Result, read_results
 from isogloss.fusion.selection import FUSION, Fusion
 from isogloss.io.data_dir import DataDir
 from isogloss.io.files import read_json, read_text
+from isogloss.io.text_tables import read_pairs
+from isogloss.io.tracing import is_there
 from isogloss.links.chain import Node
+from isogloss.report.published import beside_published
+from isogloss.report.tables import Table
 from isogloss.stages.held_out import PROTOCOLS_FILE, Scores, held_out, read_selection
 from isogloss.stages.settings import read_settings
 from isogloss.stages.vectors import Vectors
@@ -39,6 +43,16 @@ class Experiment:
     @cached_property
     def systems(self) -> list[Node]:
         return self.full.tree(read_text(self.root / "systems.txt").split()).ends
+
+    @cached_property
+    def hours(self) -> float:
+        """0 for an experiment on vectors."""
+        path = self.root / "data" / "utt2dur"
+        return sum(map(float, read_pairs(path).values())) / 3600 if is_there(path) else 0.0
+
+    def published(self) -> Table | None:
+        path = self.settings["published"]
+        return table if path and (table := beside_published(Path(path), lambda _: self.results)).rows else None
 
     def protocols(self) -> dict[str, Scores]:
         """The cross-validated ones that were fused."""

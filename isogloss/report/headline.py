@@ -2,20 +2,20 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from fnmatch import fnmatchcase
 from pathlib import Path
 
-from isogloss.corpora.sheet import read_sheet
 from isogloss.errors import some_of
 from isogloss.evaluation.protocols import FULL, NON_SPEECH, OTHER_CORPUS, OTHER_WORDS, PROTOCOLS, SAME_WORDS
 from isogloss.evaluation.results import Result
 from isogloss.fusion.selection import FUSION
 from isogloss.io.data_dir import DataDir
-from isogloss.io.files import read_json
+from isogloss.io.files import read_json, read_text
+from isogloss.io.tracing import is_there
 from isogloss.report.experiment import FINAL_MODEL, Experiment
 from isogloss.report.tables import Table
 from isogloss.stages.held_out import held_out
 from isogloss.stages.preparation import FINDINGS
+from isogloss.stages.testing import CALLED_UNKNOWN
 
 LABELLED_ROWS = "Rows ending in -tuned-on-test or -transductive have seen the test speakers, so they are not estimates."
 _CAUTIONS = {
@@ -42,6 +42,8 @@ def _test_line(result: Result, test: Path, experiment: Experiment) -> str:
     line = f"On {result.protocol}: {result.figure}, over {len(labels.keys() & set(classes))} of the model's classes."
     if others := {label: count for label, count in sorted(labels.items()) if label not in classes}:
         line += f" Its {sum(others.values())} utterance(s) of other classes were not tested: {some_of(others)}."
+    if is_there(test / CALLED_UNKNOWN) and (unknown := int(read_text(test / CALLED_UNKNOWN))):
+        line += f" Unless made to choose, the model calls {100 * unknown / result.tested:.0f}% of them unknown."
     unusable = result.skipped - sum(others.values())
     return line + f" {unusable} were unreadable, or had no speech." * bool(unusable)
 
@@ -116,6 +118,11 @@ def results_table(results: Sequence[Result]) -> Table:
     return Table(("system", "protocol", "balanced %", "95% interval", "accuracy %", "tested"), rows)
 
 
+def measures_table(results: Sequence[Result]) -> Table:
+    rows = [(row.system, row.protocol, row.cavg, row.eer, row.cllr, row.macro_f1) for row in results]
+    return Table(("system", "protocol", "Cavg %", "EER %", "Cllr, bits", "macro F1 %"), rows, decimals=2)
+
+
 def main_rows(experiment: Experiment) -> list[Result]:
     """Every kind of fusion under `full`, and the fusion itself under the other protocols."""
     singles = {node.name for node in experiment.systems}
@@ -127,19 +134,3 @@ def meaning_of(protocol: str) -> str:
     if protocol.startswith(f"{OTHER_CORPUS}-"):
         return "that corpus, trained on the others"
     return PROTOCOLS[protocol].meaning if protocol in PROTOCOLS else "a test corpus, of other speakers"
-
-
-def beside_published(experiment: Experiment) -> Table | None:
-    """Each published figure beside the best row that matches its pattern, as each was the best of a grid."""
-    rows, results, published = [], experiment.results, experiment.settings["published"]
-    columns = ("method", "system", "protocol", "published")
-    for _, wanted in read_sheet(Path(published), columns, ("corpus",)) if published else ():
-        matching = [
-            row for row in results if row.protocol == wanted["protocol"] and fnmatchcase(row.system, wanted["system"])
-        ]
-        if matching:
-            best = max(matching, key=lambda row: row.accuracy)
-            figures = wanted["published"], wanted["corpus"], best.accuracy, best.balanced_accuracy
-            rows.append((wanted["method"], best.protocol, *figures, best.system))
-    header = ("method", "protocol", "published by its authors, %", "on", "accuracy here, %", "balanced %", "row")
-    return Table(header, rows, decimals=2) if rows else None

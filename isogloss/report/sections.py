@@ -1,13 +1,30 @@
 """The sections of an experiment's report."""
 
+import shlex
 from collections.abc import Iterator
+from pathlib import Path
 
+from isogloss import __version__
 from isogloss.evaluation.protocols import FULL
+from isogloss.features.voice import GENDERS
+from isogloss.fusion.selection import FUSION
+from isogloss.io.files import read_text
+from isogloss.io.tracing import is_there
 from isogloss.report import analyses, gender
+from isogloss.report.detection import detection_sections
 from isogloss.report.experiment import Experiment
-from isogloss.report.headline import LABELLED_ROWS, beside_published, headline, main_rows, meaning_of, results_table
+from isogloss.report.headline import LABELLED_ROWS, headline, main_rows, meaning_of, measures_table, results_table
 from isogloss.report.html_page import Section, write_page
+from isogloss.report.sounds import sound_sections
+from isogloss.report.speakers import speaker_sections
 from isogloss.report.tables import Table
+
+_ROWS = (
+    "A system is one chain from audio to scores. The row fusion combines several, and is what the model does. Unless "
+    "the configuration names its members, a genetic algorithm (GA) searches for the set that does best on other folds. "
+    "vote-all is a vote of all the systems, average-all their mean score, logistic weights them by regression, and "
+    "best-single is the one that did best on other folds."
+)
 
 
 def _on_classes(experiment: Experiment) -> Iterator[Section]:
@@ -22,9 +39,9 @@ def _on_classes(experiment: Experiment) -> Iterator[Section]:
     )
     table, title = analyses.by_protocol(experiment), f"Accuracy of each {label} by duration and protocol"
     yield Section("by-duration", title, "Recall in per cent.", table, plots.heat_map(table, "protocol"))
+    yield from speaker_sections(experiment)
+    yield from sound_sections(experiment)
     if label == "gender":
-        table = gender.stored_table(experiment.fusion / "by-gender.tsv")
-        yield Section("by-gender", "Accuracy for each gender", "Recall in per cent.", table)
         return
     table = analyses.by_gender(experiment)
     note = "By the corpus's own labels." if table.rows else "The corpus does not give every speaker's gender."
@@ -63,16 +80,51 @@ def _on_systems(experiment: Experiment) -> Iterator[Section]:
     yield Section("systems", "Every single system", "The top of this list was picked on the test speakers.", table)
 
 
-def write_report(experiment: Experiment) -> None:
-    meanings = Table(("protocol", "meaning"), [(name, meaning_of(name)) for name in experiment.answers])
-    sections = [
-        Section(
-            "results", "Results", f"Intervals are over speakers. {LABELLED_ROWS}", results_table(main_rows(experiment))
-        ),
-        Section("protocols", "Protocols", "In each, no test speaker is trained on.", meanings),
+def _about(experiment: Experiment) -> Section:
+    data, settings, given = experiment.data, experiment.settings, experiment.root / "options"
+    lines = [line.split("\t") for line in read_text(given).splitlines()] if is_there(given) else []
+    # A path is cut to its last part, as a report is often passed on.
+    words = (
+        word
+        for name, value, *path in lines
+        for word in (f"--{name.replace('_', '-')}", Path(value).name if path else value)
+    )
+    rows = [
+        ("corpus", ", ".join(sorted(set(data.spk2corpus.values())) or settings.get("corpus_names", []))),
+        ("speakers", str(len(data.spk2fold))),
+        ("utterances", str(len(data.utt2spk))),
+        ("hours", f"{experiment.hours:.2f}" if experiment.hours else "not known"),
+        ("seed", settings["seed"]),
+        ("version", f"isogloss {__version__}"),
+        ("command", shlex.join(["run.sh", *words])),
     ]
-    if table := beside_published(experiment):
+    return Section("about", "This experiment", "Its settings.json has every setting.", Table(("fact", "value"), rows))
+
+
+def _on_genders(experiment: Experiment) -> Iterator[Section]:
+    table = gender.stored_table(experiment.fusion / "by-gender.tsv")
+    own = Table(table.header[1:], [row[1:] for row in table.rows if row[0] == FUSION])
+    yield Section("recall", "Each gender's recall", "Of the model's own systems, in per cent.", own)
+    yield from _on_classes(experiment)
+    yield Section("by-gender", "Each gender's recall under every system", "In per cent.", table)
+
+
+def write_report(experiment: Experiment) -> None:
+    rows = main_rows(experiment)
+    note = f"Intervals are over speakers. {_ROWS} {LABELLED_ROWS}"
+    sections = [Section("results", "Results", note, results_table(rows))]
+    if table := experiment.published():
         note = "As in the publication, each is the best of its grid on the test speakers."
         sections.append(Section("published", "Beside the published figures", note, table))
-    sections += [*_on_classes(experiment), *_on_systems(experiment), *gender.thesis_sections(experiment)]
+    meanings = Table(("protocol", "meaning"), [(name, meaning_of(name)) for name in experiment.answers])
+    note = "Cavg is that of NIST's LRE on a closed set. Each fold's scores are calibrated on the other folds."
+    sections += [
+        *(_on_genders if experiment.classes == GENDERS and experiment.label == "gender" else _on_classes)(experiment),
+        Section("measures", "Measures of detection", note, measures_table(rows)),
+        *detection_sections(experiment),
+        _about(experiment),
+        Section("protocols", "Protocols", "In each, no test speaker is trained on.", meanings),
+        *_on_systems(experiment),
+        *gender.thesis_sections(experiment),
+    ]
     write_page(experiment.root, f"{experiment.label.capitalize()} identification", headline(experiment), sections)

@@ -1,5 +1,6 @@
 """The summary that a recipe prints when it ends."""
 
+import shlex
 from pathlib import Path
 
 from isogloss.evaluation.protocols import OTHER_CORPUS, wanted_protocols
@@ -10,7 +11,8 @@ from isogloss.io.program import names
 from isogloss.report.analyses import confusion_table
 from isogloss.report.experiment import Experiment
 from isogloss.report.gender import over_k
-from isogloss.report.headline import LABELLED_ROWS, beside_published, headline, main_rows, results_table
+from isogloss.report.headline import LABELLED_ROWS, headline, main_rows, results_table
+from isogloss.report.runs import keep_run
 from isogloss.report.tables import Table
 from isogloss.stages.settings import LAST_STAGE, read_settings
 
@@ -23,7 +25,7 @@ def _parts(experiment: Experiment) -> list[str]:
     wanted = [each for each in wanted_protocols(names(experiment.settings["protocols"])) if each.name != OTHER_CORPUS]
     if unrun := ", ".join(protocol.name for protocol in wanted if protocol.name not in experiment.answers):
         parts.append(f"The recordings have too little of what these protocols need, so they did not run: {unrun}.")
-    if published := beside_published(experiment):
+    if published := experiment.published():
         parts.append(published.plain())
     if (thesis := over_k(experiment.results)).rows:
         parts.append(f"The thesis's classifiers, balanced accuracy in per cent:\n{thesis.plain()}")
@@ -44,9 +46,11 @@ def gather_and_summarise(root: Path, stop_stage: int) -> str:
     write_own(root, {"results.tsv": format_results(experiment.results)})
     if written["Results"].stat().st_mtime_ns < (experiment.fusion / "results.tsv").stat().st_mtime_ns:
         written["Results"].touch()
+    earlier = keep_run(root, list(experiment.protocols()))
+    kept = [f"The run before is kept. To compare: {shlex.join(['isogloss', 'compare', str(earlier), str(root)])}"]
     places = (
         f"{name}: {path}"
         for stage, (name, path) in enumerate(written.items(), 5)
         if stage <= stop_stage and path.exists()
     )
-    return "\n" + "\n\n".join([*_parts(experiment), "\n".join(places)])
+    return "\n" + "\n\n".join([*_parts(experiment), *kept * bool(earlier), "\n".join(places)])

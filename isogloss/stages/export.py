@@ -38,21 +38,22 @@ def export_model(
     fusion = replace(read_selection(folder / FULL / f"{ALL}.json")[FUSION], history=[])
     nodes = list(data.tree(fusion.members).nodes.values())
     front_ends = [node.front_end for node in nodes if node.front_end]
-    if len(front_ends) < len(nodes):
-        log.warning("no model is written: its systems read --vectors, which isogloss cannot compute from audio")
+    if 0 < len(front_ends) < len(nodes):
+        log.warning("no model is written: some of its systems read --vectors, and others audio")
         with replaced_directory(target):  # by nothing but the user's own files
             return
     calibration, rejection = (calibrating := Calibrating(folder)).fit(fusion)
     model = Model(
         task,
         own_classes(data.classes()),
-        min(hearing.rate, max(each.highest_rate for each in front_ends)),
-        min(max(each.top for each in front_ends), reached, *hearing.band[1:]),
+        min(hearing.rate, max((each.highest_rate for each in front_ends), default=hearing.rate)),
+        min(max((each.top for each in front_ends), default=0), reached, *hearing.band[1:]),
         fusion,
         calibration,
         band=list(hearing.band),
         code=code_needed(node.link for node in nodes),
         rejection=rejection,
+        vector_dim=0 if front_ends else next(vectors.blocks(nodes[0], data))[0].shape[1],
         background=sorted(set(data.classes()) - set(own_classes(data.classes()))),
     )
     with replaced_directory(target) as directory:
@@ -63,5 +64,6 @@ def export_model(
             if not keep_encoder:
                 front_end.drop_weights(directory / "encoders")
         save(model, directory)
-        try_on_audio(load(directory), data, vectors, replace(hearing, rate=model.sample_rate))
+        if front_ends:
+            try_on_audio(load(directory), data, vectors, replace(hearing, rate=model.sample_rate))
     write_text(folder / CHECKS, to_json(calibrating.checks()))

@@ -66,6 +66,11 @@ def excerpt_makers(names: Sequence[str], copies: int, seed: int) -> dict[str, Ca
     return {name: known[name] for name in names}
 
 
+def use_cache(nodes: Sequence[Node]) -> None:
+    for front_end in filter(None, (node.front_end for node in nodes)):
+        front_end.cache = cache_folder()
+
+
 def compute_part(
     data: DataDir,
     root: Path,
@@ -80,8 +85,7 @@ def compute_part(
     nodes = Tree(chains, hearing.rate).ends
     swapped = kaldi_front_ends.with_counterparts(nodes) if kaldi else []
     own = open_front_ends([node for node in nodes if node not in swapped], encoders)
-    for front_end in filter(None, (node.front_end for node in nodes)):
-        front_end.cache = cache_folder()
+    use_cache(nodes)
     sources: dict[str, dict[str, str]] = {name: {} for name in makers}
 
     def analysed(audio: Audio) -> list[tuple[str, str, Recording, dict[Node, Frames]]]:

@@ -11,6 +11,8 @@ from urllib.parse import unquote
 import numpy as np
 
 from isogloss.arrays import Array
+from isogloss.evaluation.comparison import ANSWERS, Answers
+from isogloss.evaluation.detection import held_out_probabilities
 from isogloss.evaluation.folds import ALL, WITHOUT
 from isogloss.evaluation.protocols import FULL, OTHER_CORPUS, PROTOCOLS
 from isogloss.evaluation.results import Result, format_results, measure
@@ -97,12 +99,16 @@ def _write_answers(path: Path, tested: Scores, answers: Array) -> None:
     write_text(path, format_pairs({key: tested.classes[each] for key, each in zip(tested.keys, answers, strict=True)}))
 
 
-def _by_corpus(tested: Scores, answers: Mapping[str, Array]) -> list[Result]:
+def _by_corpus(tested: Scores, systems: Mapping[str, tuple[Array, Array]]) -> list[Result]:
     results = []
     for fold in tested.by_fold():
         own, name = tested.column("fold") == fold, f"{OTHER_CORPUS}-{unquote(fold.removeprefix(WITHOUT))}"
         results += measure(
-            {row: each[own] for row, each in answers.items()}, tested.truth[own], tested.column("group")[own], name, 0
+            {row: (each[0][own], each[1][own]) for row, each in systems.items()},
+            tested.truth[own],
+            tested.column("group")[own],
+            name,
+            0,
         )
     return results
 
@@ -117,9 +123,25 @@ def fuse(folder: Path, chains: Sequence[str]) -> None:
         rows = _fused_rows(tested, scores, folder / protocol["chooser"], protocol["chooser"] == name != OTHER_CORPUS)
         if not (answers := {row: values.argmax(axis=1) for row, values in (rows | scores).items()}):
             continue
-        results += measure(answers, tested.truth, tested.column("group"), name, protocol["skipped"], protocol["folds"])
-        results += _by_corpus(tested, answers) if name == OTHER_CORPUS else []
+        calibrated = {
+            row: (answers[row], held_out_probabilities(values, tested.truth, tested.calibration_parts))
+            for row, values in (rows | scores).items()
+        }
+        results += measure(
+            calibrated, tested.truth, tested.column("group"), name, protocol["skipped"], protocol["folds"]
+        )
+        results += _by_corpus(tested, calibrated) if name == OTHER_CORPUS else []
         gender_tables.add(name, tested, rows | scores)
+        if name in PROTOCOLS:
+            known = (
+                tested.keys,
+                tested.column("group"),
+                tested.classes,
+                tested.truth,
+                list(answers),
+                list(answers.values()),
+            )
+            Answers(*map(np.array, known)).write(tested.path.with_name(ANSWERS))
         if name in PROTOCOLS and FUSION in rows:  # a test corpus's keys come once for each fold
             write_vectors(tested.path.with_name("scores.ark"), tested.keys, rows[FUSION])
             for row in rows:

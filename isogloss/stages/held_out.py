@@ -73,6 +73,12 @@ class Scores:
     def truth(self) -> Array:
         return np.searchsorted(self.classes, self.column("label"))
 
+    @cached_property
+    def calibration_parts(self) -> Array:
+        """The folds or, with only one, two halves of the speakers. Each is calibrated on the rest."""
+        folds = np.unique(self.column("fold"), return_inverse=True)[1]
+        return folds if folds.any() else np.unique(self.column("group"), return_inverse=True)[1] % 2
+
     def tree(self, chains: Iterable[str]) -> Tree:
         return self.training.tree(chains)
 

@@ -3,7 +3,7 @@
 import logging
 import math
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ import numpy as np
 
 from isogloss.arrays import Array
 from isogloss.errors import InputError, some_of
+from isogloss.evaluation.background import own_classes
 from isogloss.evaluation.confounds import shared_band, telling_cues
 from isogloss.evaluation.folds import check_class_sizes, folds_of
 from isogloss.evaluation.groups import assign_folds
@@ -69,8 +70,8 @@ def durations(data: DataDir, inventory: Inventory) -> dict[str, str]:
     return {"utt2dur": format_pairs({key: f"{inventory.facts[key].seconds:.3f}" for key in data.utt2spk})}
 
 
-def _deal(data: DataDir, folds: int, seed: int) -> list[str]:
-    """Returns the recordings that lie in several folds."""
+def deal_folds(data: DataDir, folds: int, seed: int) -> list[str]:
+    """Returns a warning if some recording lies in several folds."""
     # Two speakers cannot be three folds, and an inner model needs a speaker of each class too.
     check_class_sizes(data.speakers_by_class(), 2 if data.spk2fold else max(folds, 3))
     divided = assign_folds(data, folds, seed)
@@ -82,7 +83,10 @@ def _deal(data: DataDir, folds: int, seed: int) -> list[str]:
                 f"all speakers of {some_of(sorted(untrained))} are in {fold.name}, so none is left to train on: "
                 "spread them over the folds"
             )
-    return divided
+    return [
+        f"{len(divided)} recording(s) have speakers in several folds, as the corpus allows nothing else. "
+        "Their rooms are both trained on and tested, which may flatter the figures below."
+    ] * bool(divided)
 
 
 class _Speakers:
@@ -116,13 +120,8 @@ def _warnings(speakers: _Speakers, usable: Mapping[str, Inspected]) -> list[str]
 
 def prepare_data(inspected: Inventory, directory: Path, folds: int, seed: int, highest_rate: int) -> None:
     data, inventory = usable_data(inspected), inspected.facts
-    divided, speakers = _deal(data, folds, seed), _Speakers(data)
-    warnings, notes = _warnings(speakers, {key: inventory[key] for key in data.utt2spk}), []
-    if divided:
-        warnings.append(
-            f"{len(divided)} recording(s) have speakers in several folds, as the corpus allows nothing else. "
-            "Their rooms are both trained on and tested, which may flatter the figures below."
-        )
+    divided, speakers, notes = deal_folds(data, folds, seed), _Speakers(data), []
+    warnings = _warnings(speakers, {key: inventory[key] for key in data.utt2spk}) + divided
     if silent := sorted(set(inspected.corpus.classes()) - set(data.classes())):
         notes.append(f"Left out, since they have no usable speech: the classes {some_of(silent)}.")
 
@@ -137,13 +136,37 @@ def prepare_data(inspected: Inventory, directory: Path, folds: int, seed: int, h
             f"The classes differ in bandwidth, as when one is telephone speech. So only the band that they share is "
             f"used: {band[0]:.0f} to {band[1]:.0f} Hz."
         )
+    reached = float(np.percentile([inventory[key].bandwidth for key in data.utt2spk], 10))  # by most recordings
+    write_prepared(directory, data, rate, band, reached, warnings, notes, durations(data, inspected))
+
+
+def _on_corpora(data: DataDir) -> list[str]:
+    homes = defaultdict(set)
+    for key, label in data.utt2lang.items():
+        homes[label].add(data.spk2corpus.get(data.utt2spk[key]))
+    confined = [label for label in own_classes(data.classes()) if len(homes[label]) == 1]
+    return [
+        f"Only one corpus each has the classes {some_of(confined, 12)}. No figure shows how those hold on another."
+    ] * bool(confined and len(set(data.spk2corpus.values())) > 1)
+
+
+def write_prepared(
+    directory: Path,
+    data: DataDir,
+    rate: int,
+    band: Sequence[float],
+    reached: float,
+    warnings: list[str],
+    notes: list[str],
+    more: Mapping[str, str] | None = None,
+) -> None:
     for line in (*warnings, *notes):
         log.warning("%s", line)
     facts = {
         "sample_rate": f"{rate}\n",
         "band": " ".join(f"{edge:g}" for edge in band) + "\n",
-        "bandwidth": f"{np.percentile([inventory[key].bandwidth for key in data.utt2spk], 10)}\n",  # that most reach
+        "bandwidth": f"{reached}\n",
         "classes": "".join(f"{label}\n" for label in data.classes()),
-        FINDINGS: to_json({"warnings": warnings, "notes": notes}),
+        FINDINGS: to_json({"warnings": warnings, "notes": notes + _on_corpora(data)}),
     }
-    write_own(directory, data.tables() | durations(data, inspected) | facts)
+    write_own(directory, data.tables() | {"utt2dur": None} | dict(more or {}) | facts)

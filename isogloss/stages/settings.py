@@ -10,6 +10,7 @@ from isogloss.corpora.combining import corpus_name
 from isogloss.devices import device_named, require_device
 from isogloss.errors import InputError
 from isogloss.evaluation.protocols import FULL, wanted_protocols
+from isogloss.extras import require_extra
 from isogloss.fusion.rules import RULES
 from isogloss.fusion.selection import weighted_members
 from isogloss.io.data_dir import FILES
@@ -36,7 +37,7 @@ _PATHS = ("corpus", "test_corpus", "config", "vectors", "whisper_folder", "publi
 _LEAST = {"folds": 2, "sample_rate": 8000, "train_speakers": 1, "test_speakers": 1, "adapt_speakers": 1}
 _LEAST |= dict.fromkeys(("seed", "copies", "ga_population", "ga_generations", "ga_resamples"), 0)
 _SWITCHES = (
-    "balanced any_text fuse_by_projection two_level_fusion test_each_fold "
+    "balanced any_text fuse_by_projection two_level_fusion test_each_fold align "
     "keep_extractors keep_supervectors keep_encoder"
 )
 # The options that each stage is the first to heed. Systems, protocols and Kaldi's stages are compared apart.
@@ -98,8 +99,8 @@ def _check_systems(settings: Settings) -> None:
             raise InputError(f"{system.name} reads your own vectors: name their scp file with --vectors")
         if cut := [each.name for each in protocols if each.tests_on != FULL]:
             raise InputError(f"--vectors has one vector a whole utterance, so it cannot serve the protocol {cut[0]}")
-        if settings["test_corpus"]:
-            raise InputError("--vectors makes no model, so it cannot classify a --test-corpus")
+        if settings["test_corpus"] and not all(name.startswith("vectors/") for name in settings["systems"]):
+            raise InputError("systems on --vectors and on audio make no model together, so none for a --test-corpus")
 
 
 def _new_work(stage: int, old: Settings, new: Settings, rate: int) -> str | None:
@@ -190,7 +191,10 @@ def start(root: Path, values: Mapping[str, Any], given: Sequence[tuple[str, str]
     settings: Settings = {"format_version": FORMAT_VERSION, "task": values.get("label", "recognition"), **values}
     if (root / "settings.json").exists() and (task := read_settings(root)["task"]) != settings["task"]:
         raise InputError(f"{root} is an experiment on {task}, not {settings['task']}: choose another --exp")
+    settings["corpus_names"] = list(map(corpus_name, values.get("corpus_names", [])))
     _check_values(settings)
+    if settings.get("align") == "true":
+        require_extra("asr", "--align", ("pocketsphinx",))
     if "systems" in settings:
         settings["systems"] = " ".join(settings["systems"]).split()
         _check_systems(settings)

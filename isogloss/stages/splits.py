@@ -26,14 +26,14 @@ class Excerpted:
         self.features = view_folder(root, excerpt) / "feats"
         self.sources = {key: line.split() for key, line in read_pairs(self.features / SOURCES).items()}
         self.data = corpus.subset(source[0] for source in self.sources.values())
+        self.data = replace(self.data, text={}, utt2words={}, utt2phones={})
         if excerpt == FULL:
-            self.data.text = {}
             return
         speakers, labels = (
             {key: table[source[0]] for key, source in self.sources.items()}
             for table in (corpus.utt2spk, corpus.utt2lang)
         )
-        self.data = replace(self.data, utt2spk=speakers, utt2lang=labels, text={}, segments={})
+        self.data = replace(self.data, utt2spk=speakers, utt2lang=labels, segments={})
         if excerpt in (PAUSES, COPIES):  # no span of a recording holds them
             self.data.wav = {}
             return

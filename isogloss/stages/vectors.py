@@ -13,7 +13,7 @@ from isogloss.backends.large import Batches
 from isogloss.errors import InputError
 from isogloss.gmm.statistics import UTTERANCES_PER_BLOCK, in_batches
 from isogloss.io.files import scratch_folder
-from isogloss.io.tables import open_table, stack_vectors
+from isogloss.io.tables import open_vectors, stack_vectors
 from isogloss.links.base import Role, Training
 from isogloss.links.chain import Node
 from isogloss.stages.training import loaded_ubm, speech_of
@@ -39,7 +39,7 @@ class Vectors:
             yield from ((embedding.link.apply(batch), batch.novelty()[:, None]) for _, batch in batches)
             return
         path = self.models.vectors(embedding, data.tag) if embedding.parent else Path(self.own_table)
-        table = open_table(f"{'ark' if path.suffix == '.ark' else 'scp'}:{path}")
+        table = open_vectors(path)
         if not any(key in table for key in data.keys):
             raise InputError(
                 f"{path} has none of the utterances of {data.path}, such as {data.keys[0]}: use those names"

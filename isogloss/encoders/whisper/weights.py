@@ -56,7 +56,7 @@ def read_encoder(folder: Path, depth: int) -> tuple[dict[str, Any], dict[str, Ar
         raise InputError(
             f"{folder} has no {missing[0]}: Whisper is read from {' and '.join(WHISPER_FILES)}, never a pickle"
         )
-    config, tensors = read_json(folder / CONFIG), {}
+    config, tensors = read_json(folder / CONFIG), dict[str, Array]()
     if not isinstance(config, dict) or not all(isinstance(config.get(name), int) for name in _SHAPE):
         raise InputError(f"{folder / CONFIG} is not the configuration of a Whisper model")
     if depth > config["encoder_layers"]:
