@@ -12,7 +12,7 @@ from recipes import CONFIGURATIONS
 from isogloss.errors import InputError
 
 PARTS = ("configurations", "swap", "scale", "wide", "against_kaldi", "executables", "library", "interfaces")
-CLASSIFYING = ("acoustic", "whisper-base", "whisper")
+CLASSIFYING = ("default", "acoustic")
 
 program = benchmark_program(__doc__)
 program.option("only", ",".join(PARTS), "the parts to run")
@@ -24,7 +24,12 @@ def command(part: str, options: Namespace) -> list[object]:
         only = options.configurations if part == "configurations" else part
         return ["recipes.py", f"--only={only}", options.corpus, options.work / "recipes"]
     trained = filter(Path.exists, (options.work / "recipes" / name / "model" for name in CLASSIFYING))
-    return [f"{part}.py", options.corpus, options.work / part, *([*trained, "gender"] if part == "interfaces" else [])]
+    return [
+        f"{part}.py",
+        options.corpus,
+        options.work / part,
+        *([*trained, "accent", "gender"] if part == "interfaces" else []),
+    ]
 
 
 def main(options: Namespace) -> None:

@@ -141,21 +141,22 @@ def whisper(speech: Array) -> Iterator[Row]:
     from isogloss.encoders.whisper.weights import store_encoder
 
     torch.set_num_threads(1)
-    clips, features = [speech[: seconds * RATE] for seconds in (30, 24, 19)], WhisperFeatureExtractor()
-    for size, layer in (("base", 6), ("small", 10)):
-        store_encoder(size, "", layer, Path(size))
-        encoder, stock = Encoder(Path(size), [layer]), WhisperModel.from_pretrained(f"openai/whisper-{size}").encoder
+    features, stock = WhisperFeatureExtractor(), WhisperModel.from_pretrained("openai/whisper-small").encoder
+    store_encoder("small", "", 9, Path("small"))
+    encoder = Encoder(Path("small"), [7, 8, 9], bits=8)
 
-        def theirs(clip: Array, stock: Any = stock) -> None:
-            with torch.inference_mode():
-                stock(features(clip, sampling_rate=RATE, return_tensors="pt").input_features)
+    def ours(clip: Array) -> None:
+        for window in np.array_split(clip, 4 if len(clip) > 8 * RATE else 1):
+            encoder.window(window, RATE, 2)
 
-        for side in (encoder, theirs):
-            side(clips[0])
-        ours_took, theirs_took = (
-            sum(in_process(partial(side, clip))[0] for clip in clips) for side in (encoder, theirs)
-        )
-        yield f"whisper-{size} to layer {layer}: clips of 30, 24 and 19 s", "transformers", ours_took, theirs_took
+    def theirs(clip: Array) -> None:
+        with torch.inference_mode():
+            stock(features(clip, sampling_rate=RATE, return_tensors="pt").input_features)
+
+    for seconds in (30, 5):
+        clip = speech[: seconds * RATE]
+        ours_took, theirs_took = (min(in_process(partial(side, clip))[0] for _ in range(3)) for side in (ours, theirs))
+        yield f"the default's encoder on {seconds} s of speech", "transformers", ours_took, theirs_took
 
 
 def large(_: Array) -> None:

@@ -22,7 +22,9 @@ from isogloss.io.audio import FULL_SCALE, read_audio, resample
 from isogloss.io.files import read_text, to_tsv, write_text
 from isogloss.parallel import ordered_map
 
-CONFIGURATIONS = "acoustic,ivector,thesis,thesis-classifiers,thesis-full,baselines,stanford,whisper-base,whisper"
+CONFIGURATIONS = (
+    "default,acoustic,ivector,thesis,thesis-classifiers,thesis-full,baselines,stanford,whisper-base,whisper"
+)
 COSTS = "minutes", "peak GB a job", "disk GB"
 SWAPPED_SYSTEM = "sdc-13-20/ubm-128/ivector-100-5/lnorm/lda/ldc"
 

@@ -38,6 +38,7 @@ def made(tmp_path_factory):
     write_sheet(home / "labels.csv", [row for row in rows if row not in new])
     write_sheet(home / "new.csv", new)
     command("new", "my recipe", "--corpus", "labels.csv", cwd=home)
+    shutil.copy(home / "my recipe/conf/acoustic.conf", home / "my recipe/conf/default.conf")
     with (home / "my recipe/conf/default.conf").open("a") as config:
         config.write(CONFIG)
     summary = run(

@@ -131,3 +131,54 @@ def test_gender_with_weights_from_a_folder(weights, tmp_path):
     }
     assert "sha256:" in (tmp_path / "exp/model/model.json").read_text()
     assert command("classify", tmp_path / "exp/model", rows[0]["path"]).stdout.split()[-2] == rows[0]["gender"][0]
+
+
+@pytest.mark.slow
+def test_windows_in_bytes_at_any_length_are_cached_and_encoded_once(weights, tmp_path, monkeypatch):
+    from isogloss.encoders.cache import prune
+    from isogloss.encoders.whisper.encoder import Encoder
+    from isogloss.links.chain import open_front_ends
+    from isogloss.speech.screening import heard
+    from isogloss.stages.excerpts import EXCERPTS
+
+    (tmp_path / "whisper-own").symlink_to(weights)
+    nodes = Tree(["whisper-own-2-window=8-bits=8", "whisper-own-2-window=8"], 16000).ends
+    open_front_ends(nodes, tmp_path)
+    quick, exact = (node.link for node in nodes)
+    whole = heard(np.hstack([speech(1), np.zeros(64000), speech(2), speech(3)], dtype=np.float32), 16000).trimmed
+    wanted, quick.cache = exact.apply(whole).values, tmp_path / "cache"
+    heard_seconds, encode = [], Encoder._encoded
+    monkeypatch.setattr(
+        Encoder, "_encoded", lambda *given: heard_seconds.append(len(given[1]) / 16000) or encode(*given)
+    )
+    frames = quick.apply(whole)
+    assert 1e-4 < np.median(np.linalg.norm(frames.values - wanted, axis=1) / np.linalg.norm(wanted, axis=1)) < 0.1
+    assert (
+        len(quick.places(whole, frames)) == len(frames.values) and sum(heard_seconds) < len(whole.samples) / 16000 - 0.5
+    )
+    count = len(heard_seconds)
+    first, last = (quick.apply(EXCERPTS[name](whole)[""]).values for name in ("first-part", "last-part"))
+    np.testing.assert_array_equal(
+        np.vstack([first, last]), np.vstack([frames.values[: len(first)], frames.values[-len(last) :]])
+    )
+    assert len(heard_seconds) == count > 1 and quick.cache.stat().st_mode & 0o77 == 0
+    next(quick.cache.glob("*/*.npy")).write_bytes(b"damaged")
+    np.testing.assert_array_equal(quick.apply(whole).values, frames.values)
+    prune(quick.cache, 0)
+    assert not list(quick.cache.glob("*/*")) and len(quick.apply(whole.cut(60, 75)).values) > 2
+
+
+@pytest.mark.slow
+def test_sharded_weights_in_bfloat16(weights, tmp_path):
+    import ml_dtypes
+    from safetensors.numpy import load_file, save_file
+
+    tensors = {name: each.astype(ml_dtypes.bfloat16) for name, each in load_file(weights / "model.safetensors").items()}
+    files = {name: f"part{place % 2}.safetensors" for place, name in enumerate(tensors)}
+    for file in set(files.values()):
+        save_file({name: tensors[name] for name in files if files[name] == file}, tmp_path / file)
+    (tmp_path / "model.safetensors.index.json").write_text(json.dumps({"weight_map": files}))
+    shutil.copy(weights / "config.json", tmp_path)
+    store_encoder("own", str(tmp_path), 2, tmp_path / "out")
+    stored = load_file(tmp_path / "out/model.safetensors")
+    assert all((stored[name].astype(np.float32) == tensors[name].astype(np.float32)).all() for name in tensors)

@@ -35,7 +35,11 @@ settle_options() {
     [[ $name == vectors/* && -n $vectors ]] || has_audio=true
   done
   [ -n "$vectors" ] || has_audio=true
-  is_true $has_audio || export ISOGLOSS_WITHOUT_AUDIO=1 copies=0 test_each_fold=false
+  if ! is_true $has_audio; then
+    export ISOGLOSS_WITHOUT_AUDIO=1
+    copies=0 test_each_fold=false
+    [[ " ${option_names[*]-} " == *" protocols "* || $protocols == *leave-one* ]] || protocols=full
+  fi
   # A configuration's members go with its systems, so they lapse when other systems take the place of those.
   if [[ " ${option_names[*]-} " != *" members "* ]]; then
     for name in $members; do

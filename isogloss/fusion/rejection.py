@@ -8,16 +8,19 @@ import numpy as np
 from isogloss.arrays import Array
 
 FALSE_ALARMS = 0.04  # the share of a model's own classes that may be called unknown, under any protocol
+_MOST_RATIO = 3
 
 
 def signs(scores: Array, background: Array, seconds: Array, left_out: Array | None = None) -> Array:
-    """The top class's lead over the mean, the length, and the lead of any class of unknown speech over the top.
+    """The logs of the top class's lead over the mean and of the length, and any unknown class's lead beside that.
 
     `left_out` is a class for each utterance to strike from its scores, as if the model lacked it.
     """
     present = np.arange(scores.shape[1]) != (-1 if left_out is None else left_out[:, None])
     top, mean = scores.max(axis=1, where=present, initial=-np.inf), scores.mean(axis=1, where=present)
-    return np.column_stack([top - mean, np.log(seconds), *([background.max(axis=1) - top] if background.size else [])])
+    lead = (top - mean).clip(1e-6)
+    rivals = [((background.max(axis=1) - mean) / lead).clip(-_MOST_RATIO, _MOST_RATIO)] if background.size else []
+    return np.column_stack([np.log(lead), np.log(seconds), *rivals])
 
 
 @dataclass(frozen=True)

@@ -284,12 +284,13 @@ def speaker_map(table: Table) -> Figure:
 def evidence_over_time(steps: Sequence[tuple[Any, float]], words: Sequence[Any], label: str, rival: str) -> Figure:
     """In rows of ten seconds or, for a long recording, in eight rows."""
     starts, ends, values = np.array([(step.start, step.end, value) for step, value in steps]).T
-    span = max(10, np.ceil((ends[-1] - starts[0]) / 8))
-    rows = max(1, int(np.ceil((ends[-1] - starts[0]) / span)))
+    origin = min([starts[0], *(word.start for word in words[:1])])
+    span = max(10, np.ceil((ends[-1] - origin) / 8))
+    rows = max(1, int(np.ceil((ends[-1] - origin) / span)))
     figure = Figure(figsize=(_PAGE, 0.6 + 1.3 * rows))
     edges, heights = np.column_stack([starts, ends]).ravel(), np.column_stack([values, 0 * values]).ravel()[:-1]
     for row, axes in enumerate(figure.subplots(rows, sharey=True, squeeze=False)[:, 0]):
-        first = starts[0] + row * span
+        first = origin + row * span
         axes.stairs(heights.clip(0), edges, fill=True, color="#2b6cb0")
         axes.stairs(heights.clip(max=0), edges, fill=True, color="#dd6b20")
         axes.set_xlim(first, first + span if rows > 1 else ends[-1])
