@@ -44,6 +44,8 @@ ReturnToService=2
 KillWait=2
 NodeName=localhost NodeAddr=127.0.0.1 CPUs=8 RealMemory=16000
 PartitionName=all Nodes=localhost Default=YES
+PartitionName=hidden Nodes=localhost Hidden=YES
+MaxArraySize=21
 CONF
 slurmctld
 slurmd -N localhost

@@ -20,10 +20,10 @@ program.argument("logs", "the folder for these jobs' logs", type=Path)
 
 def main(options: Namespace) -> None:
     jobs = read_queue(options.queue)
-    number, count, gpus = next_round(jobs, options.logs, options.root, options.after, options.device)
+    number, count, gpus, wave = next_round(jobs, options.logs, options.root, options.after, options.device)
     if options.earlier and not count:
         finish_stage(read_queue(Path(options.earlier)) + jobs, options.logs, options.root)
-    print(number, count, gpus)
+    print(number, count, gpus, wave)
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ from isogloss.errors import InputError
 from isogloss.features.bandwidth import bandwidth
 from isogloss.io import audio
 from isogloss.io.audio import read_audio
-from isogloss.io.given_audio import audio_from_array, given_audio
+from isogloss.io.given_audio import given_audio
 
 
 def likeness(found, wanted):
@@ -140,11 +140,11 @@ def test_a_recording_past_the_limit_is_refused(tmp_path, monkeypatch):
     ],
 )
 def test_arrays_in_their_usual_forms(form):
-    np.testing.assert_array_equal(audio_from_array(form(speech()), 16000, 16000).samples, speech())
+    np.testing.assert_array_equal(given_audio(form(speech()), 16000, 16000).samples, speech())
 
 
 def test_bandwidth_sees_through_upsampling():
-    narrow = audio_from_array(speech(rate=8000), 8000, 16000).samples.round()
+    narrow = given_audio(speech(rate=8000), 8000, 16000).samples.round()
     assert bandwidth(narrow, 16000) < 4200 and bandwidth(speech().astype(np.float32), 16000) > 7000
 
 
@@ -160,7 +160,7 @@ def test_bandwidth_sees_through_upsampling():
     ],
 )
 def test_arrays_at_any_scale(form):
-    np.testing.assert_array_equal(audio_from_array(form(speech()), 16000.0, 16000).samples.round(), speech())
+    np.testing.assert_array_equal(given_audio(form(speech()), 16000.0, 16000).samples.round(), speech())
 
 
 @pytest.mark.parametrize("form", [Path.read_bytes, lambda path: path.open("rb"), lambda p: io.BytesIO(p.read_bytes())])

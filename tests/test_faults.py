@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 
@@ -132,7 +133,7 @@ def slurm():
         "these need a Slurm cluster of their own: run .ci/slurm.sh DIR, and export SLURM_CONF=DIR/slurm.conf",
     )
     yield
-    assert not queued()
+    assert soon(lambda: not queued())
 
 
 def queued():
@@ -179,6 +180,36 @@ def test_slurm_jobs_that_fail_are_cancelled_or_time_out_are_named(slurm, tmp_pat
         run(*action[:-1], action[-1] + job) if len(action) > 1 else run(*action, job)
         said = runner.communicate(timeout=120)[1]
         assert runner.returncode == 1 and message in said and f"{tmp_path}/c.log" in said
+
+
+def test_slurm_as_a_plain_user_with_a_hidden_partition_and_small_arrays(slurm):
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o777)
+        for name in ("squeue", "sbatch", "scancel"):  # each is counted, and run as someone who is not root
+            (wrapper := Path(folder, name)).write_text(
+                f"#!/bin/sh\necho {name} >>{folder}/calls\n"
+                f'exec setpriv --reuid=65534 --regid=65534 --clear-groups {shutil.which(name)} "$@"\n'
+            )
+            wrapper.chmod(0o755)
+        settings = {"PATH": f"{folder}:{ENVIRONMENT['PATH']}", "SQUEUE_PARTITION": "all"}
+        words = ["--partition=hidden", "--mem=100M", "--requeue", "JOB=1:30", f"{folder}/JOB.log"]
+        run(
+            "bash",
+            "-c",
+            'umask 0; "$@"',
+            "-",
+            *SLURM,
+            *words,
+            "sleep",
+            "$((JOB==1?7:0));",
+            "id",
+            "-u",
+            cwd=folder,
+            env=settings,
+        )
+        assert all("\n65534\n" in Path(folder, f"{number}.log").read_text() for number in range(1, 31))
+        calls = Path(folder, "calls").read_text().split()
+        assert calls.count("sbatch") == 3 and 1 <= calls.count("squeue") <= 8  # 30 are refused, and then twice 15 run
 
 
 def test_no_slurm_job_outlives_ctrl_c_or_a_rerun(slurm, undisturbed, tmp_path):

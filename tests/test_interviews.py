@@ -6,10 +6,24 @@ import json
 import re
 import subprocess
 import sys
+from importlib.util import find_spec
 
 import numpy as np
 import pytest
-from helpers import ENVIRONMENT, command, demo_rows, real_clips, recipe, speech, table, write_audio, write_sheet
+from helpers import (
+    ENVIRONMENT,
+    ROOT,
+    command,
+    demo_rows,
+    need,
+    real_clips,
+    recipe,
+    shell,
+    speech,
+    table,
+    write_audio,
+    write_sheet,
+)
 from praatio.textgrid import openTextgrid
 from pympi.Elan import Eaf
 
@@ -285,3 +299,37 @@ def test_explain_sums_by_word_and_the_report_ranks_them(linear, tmp_path):
     ranked = table(linear / "exp/report/words.tsv")
     assert len(ranked) == 6 and all(float(row["low"]) < float(row["evidence"]) < float(row["high"]) for row in ranked)
     assert "<b>one" not in (linear / "exp/report.html").read_text()
+
+
+def test_a_long_recording_is_sampled_evenly_from_its_speech():
+    from isogloss.io.audio import Stream
+
+    def minutes(count):
+        stream = Stream(np.array_split(np.repeat(np.arange(count, dtype=np.float32), 60), 7), 1, 1)
+        return stream.sample(lambda minute: len(minute) and minute[0] >= 100).samples[::60].tolist()
+
+    assert minutes(19) == list(range(19)) and minutes(250) == list(range(100, 250, 8))
+
+
+@pytest.mark.slow
+def test_the_tutorial_on_stereo_interviews(tmp_path):
+    """They are synthetic, so this shows that the commands work and nothing of their accuracy."""
+    need(find_spec("pocketsphinx"), "this needs the extra [asr]")
+    question, rows = speech(90)[: 3 * RATE], []
+    for place, row in enumerate([*demo_rows(speakers=5), demo_rows(speakers=6)[-1]]):
+        answer, name = read_audio(row["path"], RATE).samples, f"audio/{row['speaker']}" if place < 15 else "new"
+        sides = np.column_stack([np.pad(question, (0, len(answer))), np.pad(answer, (len(question), 0))])
+        write_audio(tmp_path / f"{name}.wav", (sides @ [[1, 0.03], [0.03, 1]]) / 40000)
+        tiers = {"interviewer": [(0, 3, "well?")], "informant": [(3, len(sides) / RATE, row["text"])]}
+        (tmp_path / f"{name}.TextGrid").write_text(format_textgrid(tiers, 0), "utf-16")
+        files = {"path": f"{name}.wav", "annotation": f"{name}.TextGrid", "tier": "informant", "channel": "right"}
+        rows.append(files | {"speaker": row["speaker"], "accent": row["accent"]})
+    write_sheet(tmp_path / "labels.csv", rows[:-1])
+    said = shell(
+        "".join(re.findall(r"(?s)```sh\n(.*?)```", (ROOT / "docs/interviews.md").read_text())), tmp_path
+    ).stdout
+    report = tmp_path / "study/exp/report"
+    assert len(table(report / "speakers.tsv")) == 15 and (report / "map.pdf").exists()
+    assert {row["accent"] for row in table(report / "phones-by-pair.tsv")} == {row["accent"] for row in rows}
+    assert "new.wav#informant\t" in said and "new.wav#channel=1\t" in said
+    assert min(float(row["start"]) for row in table(tmp_path / "evidence.tsv")) > 2.8

@@ -13,7 +13,7 @@ from helpers import DEMO, command, demo_rows, pairs, run, speech, table, write_a
 
 import isogloss
 from isogloss.io.audio import read_audio
-from isogloss.io.given_audio import audio_from_array
+from isogloss.io.given_audio import given_audio
 from isogloss.io.tables import open_table
 from isogloss.links.base import Role
 
@@ -139,7 +139,7 @@ def test_any_format_rate_or_level_gives_the_same_answer(made, tmp_path):
 
 def test_an_empty_band_is_refused_even_when_upsampled(made):
     model, narrow = isogloss.load(made.model), speech(rate=8000)
-    for samples, rate in ((narrow, 8000), (audio_from_array(narrow, 8000, 16000).samples / 32768, 16000)):
+    for samples, rate in ((narrow, 8000), (given_audio(narrow, 8000, 16000).samples / 32768, 16000)):
         with pytest.raises(isogloss.InputError, match="needs a bandwidth of"):
             model.classify(samples, rate)
 

@@ -28,7 +28,7 @@ def test_a_model_of_format_1_still_gives_its_answers(name):
     for file, wanted in json.loads((MODELS / name / "answers.json").read_text()).items():
         audio = read_audio(DEMO / "audio" / file, model.sample_rate)
         as_then = list(model.decide(model.scores(model.hear(audio, "sohn"))).probabilities.values())
-        assert as_then.tolist() == pytest.approx(list(wanted.values()), abs=0.01)
+        assert as_then == pytest.approx(list(wanted.values()), abs=0.01)
         assert model.answer(audio).label == max(wanted, key=wanted.get)
 
 

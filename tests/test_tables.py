@@ -182,3 +182,15 @@ def test_models_are_read_back(tmp_path):
     np.testing.assert_allclose(read_extractor(tmp_path / "final.ie", gmm).loadings, extractor.loadings, rtol=1e-6)
     with pytest.raises(InputError, match="not trained under this UBM"):
         read_extractor(tmp_path / "final.ie", DiagonalGmm(gmm.weights, gmm.means + 1, gmm.variances))
+
+
+def test_pipes_ranges_and_missing_keys_are_as_in_kaldi(tmp_path):
+    from helpers import shell
+
+    (tmp_path / "a.txt").write_text("a [\n1 2\n3 4 ]\nb [\n5 6 ]\n")
+    (tmp_path / "vad.txt").write_text("b [ 1 ]\n")
+    shell("cat a.txt | copy-feats.py 'ark:cat |' ark,scp:a.ark,a.scp", tmp_path)
+    for last, fits in ((4, True), (5, False)):
+        shell(f"sed -n '1s/$/[1:{last}]/p' a.scp | copy-feats.py scp:- ark,t:-", tmp_path, ok=fits)
+    assert shell("select-voiced-frames.py scp:a.scp ark,p:vad.txt ark,t:-", tmp_path).stdout.split()[0] == "b"
+    assert "lacks a" in shell("select-voiced-frames.py scp:a.scp ark:vad.txt ark,t:-", tmp_path, ok=False).stderr

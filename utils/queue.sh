@@ -43,12 +43,13 @@ end_step() {
 # shellcheck disable=SC2120
 run_jobs() {
   [ -s "$ISOGLOSS_QUEUE" ] || [ $# != 0 ] || return 0
-  local round=0 count gpus answer pending=$ISOGLOSS_QUEUE_ROOT/log/pending
+  local round=0 count gpus wave answer pending
   while true; do
     answer=$(run_here queue-jobs.py --after="$round" --device="${device:-cpu}" "$@" \
       "$ISOGLOSS_QUEUE" "$ISOGLOSS_QUEUE_ROOT" "$queue_logs") || exit
-    read -r round count gpus <<<"$answer"
+    read -r round count gpus wave <<<"$answer"
     [ "$count" != 0 ] || break
+    pending=$ISOGLOSS_QUEUE_ROOT/log/pending/$wave
     find_runner
     [ "$gpus" = 0 ] || runner+=(--gpu "$gpus")
     # Kaldi's cluster runners look for path.sh and conf/ in the current folder. Jobs go back to the caller's.
@@ -58,7 +59,7 @@ run_jobs() {
     popd >/dev/null || exit
     sed -n 's/^[a-z-]*\.py: warning: /  warning: /p' "$pending"/job.*.log >&2
     sed -n 's/^[a-z-]*\.py: \(Kaldi has no counterpart\)/  \1/p' "$pending"/job.*.log | sort -u >&2
-    rm -r "$pending"
+    rm -r "${pending%/*}"
     jobs_run=$((jobs_run + count))
   done
   cat "$ISOGLOSS_QUEUE" >>"$ISOGLOSS_QUEUE.done" && : >"$ISOGLOSS_QUEUE" || exit

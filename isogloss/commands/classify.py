@@ -48,7 +48,9 @@ def _of_audio(model: "Model", inputs: Inputs, options: Namespace) -> "Iterator[t
         return [found.scores.tolist(), found.background.tolist(), found.known.tolist(), found.mixed] if found else None
 
     for name, speaker, found in inputs.results(
-        model, lambda source: map_parts(source, weighed, model.sample_rate, inputs.apart), options.by == "path"
+        model,
+        lambda source: map_parts(source, weighed, model.sample_rate, inputs.apart, model.gather),
+        options.by == "path",
     ):
         yield name, speaker, found and Evidence(np.array(found[0]), np.array(found[1]), np.array(found[2]), found[3])
 

@@ -28,6 +28,9 @@ def corpus_name(given: str) -> str:
 
 def _is_coincidence(shared: set[str], known: DataDir, new: DataDir) -> bool:
     """Corpora that number their speakers will share a few numbers. It must be few, and the audio must lie apart."""
+    names = set(map(person, shared))
+    homes = {corpus for speaker, corpus in known.spk2corpus.items() if person(speaker) in names}
+    known = known.subset(key for key, each in known.utt2spk.items() if not homes or known.spk2corpus[each] in homes)
     folders = [
         {file.parent for location in data.wav.values() for file in files_named(location)} for data in (known, new)
     ]

@@ -25,6 +25,7 @@ from isogloss.corpora.entries import Entry, data_from, label, labelled_by_gender
 from isogloss.corpora.sheet import column_name
 from isogloss.corpora.transcripts import beside, listed_or_beside
 from isogloss.errors import InputError, some_of
+from isogloss.io.audio import read_audio
 from isogloss.io.data_dir import DataDir
 from isogloss.io.own_files import inside_experiment, not_own
 from isogloss.io.program import Program
@@ -214,6 +215,10 @@ def preparing_program(description: str | None, kind: Corpus | None) -> tuple[Pro
             classes,
             options.transcripts,
         )
+        if not inside_experiment(options.data):  # where stage 0 does it, from the audio that it reads anyway
+            data.close_segments(
+                lambda key: read_audio(data.wav[data.segment(key).recording]).seconds - data.segment(key).start
+            )
         if not inside_experiment(options.data) and (others := not_own(options.data, data.tables())):
             raise InputError(
                 f"{options.data} holds {some_of(others)}, which this script did not write and would have to replace or "

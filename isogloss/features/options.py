@@ -18,7 +18,7 @@ from isogloss.io.wav_table import map_audio
 
 def add_frame_options(program: Program) -> None:
     program.option("sample-frequency", 16000.0, "the audio's sample rate in Hz", minimum=1)
-    program.option("allow-downsample", False, "resample audio of a higher rate")
+    program.option("allow-downsample", False, "resample audio of a higher rate, with soxr and not as Kaldi does")
     program.option("allow-upsample", False, "resample audio of a lower rate")
     program.option("channel", -1, "the channel to use, from 0; -1 averages them", minimum=-1)
     program.option("frame-length", 25.0, "in milliseconds")

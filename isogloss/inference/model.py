@@ -20,7 +20,7 @@ from isogloss.inference.evidence import MIXED, NO_SPEECH_ANSWER, Answer, Evidenc
 from isogloss.inference.explanation import Explanation, frame_shares
 from isogloss.inference.timeline import Stretch, both_genders, stretches
 from isogloss.inference.vectors import vector, vector_link
-from isogloss.io.audio import Audio
+from isogloss.io.audio import Audio, Stream
 from isogloss.io.given_audio import GivenAudio, given_audio, stream_given
 from isogloss.links.base import Frames, Role
 from isogloss.links.chain import Node, Tree, apply_families, families
@@ -79,7 +79,9 @@ class Model:
         classes: Sequence[str] = (),
     ) -> Answer:
         """With `closed_set` it never answers "unknown" or "mixed", and with `classes` it chooses among those alone."""
-        found = self.evidence(given_audio(audio, rate, self.sample_rate, channel), may_be_mixed=not closed_set)
+        found = self.evidence(
+            stream_given(audio, rate, self.sample_rate, channel, self.gather), may_be_mixed=not closed_set
+        )
         return self.decide(found, closed_set, classes)
 
     def segment(
@@ -134,7 +136,7 @@ class Model:
         classes: Sequence[str] = (),
     ) -> Answer:
         """One answer from all of one speaker's recordings."""
-        found = _each(lambda audio: self.evidence(given_audio(audio, rate, self.sample_rate)), many)
+        found = _each(lambda audio: self.evidence(stream_given(audio, rate, self.sample_rate, None, self.gather)), many)
         return self.decide_pooled(found, closed_set, classes)
 
     def classify_vectors(
@@ -160,6 +162,10 @@ class Model:
         return [found.rows(slice(row, row + 1)) for row in range(len(rows))]
 
     # The rest is for audio that is already at the model's rate.
+
+    def gather(self, stream: Stream) -> Audio:
+        """As much of a recording as one answer needs, so that memory does not grow with its length."""
+        return stream.sample(lambda minute: bool(minute.any()) and heard(minute, stream.rate).has_speech)
 
     def answer(self, audio: Audio) -> Answer:
         """The nearest class."""

@@ -5,7 +5,8 @@ import logging
 import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import chain, islice
 from pathlib import Path
 from typing import BinaryIO, TypeVar
 
@@ -29,6 +30,7 @@ LONGEST_HOURS = 12
 LOWEST_RATE, HIGHEST_RATE = 4000, 768000
 _OPPOSED = -0.5  # the correlation under which a channel is taken for another's inverse
 _LEVEL_SAMPLES = 512
+_MOST_MINUTES = 20
 _ALIKE = 0.8  # the correlation of two channels' levels
 
 
@@ -93,6 +95,19 @@ class Stream:
     def whole(self) -> Audio:
         return Audio(_joined(self.blocks), self.rate, self.original_rate, self.codec, self.sounds)
 
+    def sample(self, is_wanted: Callable[[Array], bool]) -> Audio:
+        """All of it or, if that is over twenty minutes, ten to twenty of its wanted minutes, evenly spaced."""
+        minutes = _in_parts(self.blocks, 60 * self.rate)
+        kept = list(islice(minutes, _MOST_MINUTES + 1))
+        if len(kept) > _MOST_MINUTES:
+            first, wanted, kept, step = kept[0], filter(is_wanted, chain(kept, minutes)), [], 1
+            for number, minute in enumerate(wanted):
+                kept += [minute] * (number % step == 0)
+                if len(kept) > _MOST_MINUTES:
+                    kept, step = kept[::2], 2 * step
+            kept = kept or [first]
+        return replace(self, blocks=kept).whole()
+
 
 def _open(location: Location, stack: ExitStack) -> BinaryIO:
     if isinstance(location, io.BytesIO):
@@ -102,7 +117,7 @@ def _open(location: Location, stack: ExitStack) -> BinaryIO:
         note_input(location)
         file = stack.enter_context(open(os.path.abspath(location), "rb"))  # noqa: SIM115
         return file if file.seekable() else io.BytesIO(file.read())
-    with open_input(location) as stream:
+    with open_input(location, is_entry=True) as stream:
         if split_offset(location)[1] is None:
             return io.BytesIO(stream.read())
         header = stream.read(8)  # a WAV inside an archive ends where its header says
@@ -153,6 +168,16 @@ def _resampled(parts: Iterable[Array], old_rate: int, new_rate: int) -> Iterator
         yield resampler.resample_chunk(np.zeros(0, np.float32), last=True)
     finally:
         del resampler  # a traceback would keep it until the exit, where its library reports a leak
+
+
+def _in_parts(blocks: Iterable[Array], size: int) -> Iterator[Array]:
+    held = bytearray()
+    for block in blocks:
+        held += block.data
+        while len(held) >= 4 * size:
+            yield np.frombuffer(held[: 4 * size], np.float32)
+            del held[: 4 * size]
+    yield np.frombuffer(held, np.float32)
 
 
 def _joined(parts: Iterable[Array]) -> Array:

@@ -2,8 +2,8 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from isogloss.errors import InputError, some_of
@@ -112,6 +112,14 @@ class DataDir:
 
     def segment(self, utterance: str) -> Segment:
         return Segment.parse(utterance, self.segments[utterance]) if self.segments else Segment(utterance)
+
+    def close_segments(self, seconds: Callable[[str], float]) -> None:
+        """Gives an end to each segment that lasts to its recording's. Kaldi's validate_data_dir.sh refuses -1."""
+        for key in self.segments:
+            if (segment := self.segment(key)).end < 0:
+                self.segments[key] = replace(
+                    segment, end=math.ceil(1000 * (segment.start + seconds(key))) / 1000
+                ).line()
 
     def by_recording(self) -> dict[str, list[tuple[str, Segment]]]:
         """Each recording's utterances, so that it is decoded once."""

@@ -69,11 +69,11 @@ def files_read(name: str) -> set[Path]:
 
 
 @contextmanager
-def _piped(command: str, writing: bool) -> Iterator[BinaryIO]:
+def _piped(command: str, writing: bool, shares_input: bool = False) -> Iterator[BinaryIO]:
     with tempfile.TemporaryFile() as complaints:
         process = subprocess.Popen(
             ["bash", "-o", "pipefail", "-c", command],
-            stdin=subprocess.PIPE if writing else subprocess.DEVNULL,
+            stdin=subprocess.PIPE if writing else None if shares_input else subprocess.DEVNULL,
             stdout=None if writing else subprocess.PIPE,
             stderr=complaints,
         )
@@ -92,13 +92,14 @@ def _piped(command: str, writing: bool) -> Iterator[BinaryIO]:
 
 
 @contextmanager
-def open_input(name: str) -> Iterator[io.BufferedReader]:
+def open_input(name: str, is_entry: bool = False) -> Iterator[io.BufferedReader]:
+    """A command shares our standard input, as in Kaldi. That of a table's entry does not, or it could eat the table."""
     if name == "-":
         yield cast(io.BufferedReader, sys.stdin.buffer)
     elif is_pipe(name):
         for file_read in files_read(name):
             note_input(file_read)
-        with _piped(name.rstrip()[:-1], writing=False) as stream:
+        with _piped(name.rstrip()[:-1], writing=False, shares_input=not is_entry) as stream:
             yield cast(io.BufferedReader, stream)
     else:
         path, offset = split_offset(name)

@@ -58,7 +58,7 @@ def read_entry(key: str, location: str, decode: Decode = ObjectReader.array) -> 
     cut = _RANGE.fullmatch(location)
     name = cut[1] if cut else location
     try:
-        with open_input(name) as stream:
+        with open_input(name, is_entry=True) as stream:
             if not is_pipe(name) and split_offset(name)[1] is None and stream.peek(1).startswith(f"{key} ".encode()):
                 raise InputError("it seems to be an archive, so the scp line needs an offset (file.ark:123)")
             array = decode(ObjectReader(stream))
@@ -70,8 +70,8 @@ def read_entry(key: str, location: str, decode: Decode = ObjectReader.array) -> 
         raise InputError(f"{key}: only a matrix or a vector can take the range in {location}")
     for axis, (first, last) in enumerate([cut.group(2, 3), cut.group(4, 5)]):
         if first is not None:
-            # Kaldi lets a row range overshoot by two frames, which rounding in segment times causes.
-            if axis >= array.ndim or not int(first) <= int(last) < array.shape[axis] + 2 * (axis == 0):
+            # Kaldi lets a row range overshoot by three frames, which rounding in segment times causes.
+            if axis >= array.ndim or not int(first) <= int(last) < array.shape[axis] + 3 * (axis == 0):
                 raise InputError(f"{key}: the range in {location} does not fit an array of shape {array.shape}")
             array = array[(slice(None),) * axis + (slice(int(first), int(last) + 1),)]
     return array
@@ -147,11 +147,14 @@ def paired(entries: Iterable[tuple[str, Any]], specifier: str, decode: Decode) -
     """
     others, passed = read_table(specifier, decode), {}
     for key, value in entries:
-        while key not in passed:
-            if (other := next(others, None)) is None:
-                raise InputError(f"{specifier} lacks {key}")
+        while key not in passed and (other := next(others, None)) is not None:
             passed[other[0]] = other[1]
-        yield key, value, passed.pop(key)
+        if key in passed:
+            yield key, value, passed.pop(key)
+        elif ReadSpecifier.parse(specifier).permissive:
+            log.warning("%s lacks %s; skipped, as the p flag asks", specifier, key)
+        else:
+            raise InputError(f"{specifier} lacks {key}")
     for _ in others:  # to its end, where a failed pipe or a cut would show
         pass
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 from isogloss.errors import InputError
-from isogloss.io.audio import OVERSHOOT_SECONDS, Audio, Location, Stream, read_audio, stream_audio
+from isogloss.io.audio import OVERSHOOT_SECONDS, Audio, Location, Stream, stream_audio
 from isogloss.io.data_dir import DataDir, Segment
 from isogloss.parallel import ordered_map, progress
 
@@ -35,22 +35,27 @@ def _by_channel(
 
 
 def map_parts(
-    source: Source, function: Callable[[Audio], Result], rate: int | None, apart: bool = False
+    source: Source,
+    function: Callable[[Audio], Result],
+    rate: int | None,
+    apart: bool = False,
+    gather: Callable[[Stream], Audio] = Stream.whole,
 ) -> list[tuple[str, Result | InputError]]:
     """Each part with `function` of its audio, or with the reason why that could not be had.
 
     With `apart`, a whole recording whose channels differ gives a part for each channel that has a result.
+    `gather` reads such a recording.
     """
     (location, parts), results = source, dict[str, Result | InputError]()
 
     def of_channel(channel: int) -> Any:
         with suppress(InputError):
-            return function(read_audio(location, rate, channel))
+            return function(stream_audio(location, rate, channel, gather))
 
     for channel in dict.fromkeys(segment.channel for _, segment in parts):
         own = {name: segment for name, segment in parts if segment.channel == channel}
         try:
-            audio = read_audio(location, rate, channel)
+            audio = stream_audio(location, rate, channel, gather if _is_whole(source) else Stream.whole)
         except InputError as error:
             results |= dict.fromkeys(own, error)
             continue

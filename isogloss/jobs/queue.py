@@ -1,6 +1,7 @@
 """The jobs that steps have queued: which are out of date, and the scripts through which `$cmd` runs those."""
 
 import os
+import secrets
 import shlex
 import shutil
 import sys
@@ -16,7 +17,7 @@ from isogloss.io.streams import files_read
 from isogloss.io.text_tables import read_pairs
 from isogloss.io.tracing import JOURNAL_VARIABLE, LEDGER_VARIABLE, journal_line, set_aside
 from isogloss.jobs.code_version import code_version
-from isogloss.jobs.records import JOURNAL, RECORD, Records
+from isogloss.jobs.records import JOURNAL, RECORD, Records, await_outputs
 from isogloss.parallel import THREADS_VARIABLE
 
 FINISHED = "finished.json"
@@ -98,10 +99,13 @@ def _declared_files(job: Job) -> Iterator[str]:
     yield from (journal_line("declared", path) for path in job.outputs)
 
 
-def _enqueue(jobs: Sequence[Job], logs: Path, records: Records, device: str) -> None:
-    """Gives each job a script, and a number under `log/pending` by which `$cmd JOB=1:N` reaches it."""
-    pending = records.root / "log" / "pending"
-    shutil.rmtree(pending, ignore_errors=True)
+def _enqueue(jobs: Sequence[Job], logs: Path, records: Records, device: str) -> str:
+    """Gives each job a script, and a number under `log/pending/WAVE` by which `$cmd JOB=1:N` reaches it.
+
+    Returns the wave. It is a new name each time, or a node could take the last wave's scripts from its NFS cache.
+    """
+    pending = records.root / "log" / "pending" / secrets.token_hex(4)
+    shutil.rmtree(pending.parent, ignore_errors=True)
     pending.mkdir(parents=True)
     (logs / FINISHED).unlink(missing_ok=True)
     for number, job in enumerate(jobs, 1):
@@ -111,16 +115,18 @@ def _enqueue(jobs: Sequence[Job], logs: Path, records: Records, device: str) -> 
             set_aside(output)
         write_text(folder / "pending.json", job.record())
         write_text(folder / JOURNAL, "".join(_declared_files(job)))
-        write_text(folder / "job.sh", "\n".join(_script(job, folder, records, device)) + "\n")
-        for kind in ("sh", "log"):
-            (pending / f"job.{number}.{kind}").symlink_to(folder / f"job.{kind}")
+        write_text(folder / "job.sh", script := "\n".join(_script(job, folder, records, device)) + "\n")
+        write_text(pending / f"job.{number}.sh", script)
+        (pending / f"job.{number}.log").symlink_to(folder / "job.log")
+    return pending.name
 
 
-def next_round(jobs: Sequence[Job], logs: Path, root: Path, done: int, device: str) -> tuple[int, int, int]:
-    """Makes ready the first round after `done` that has work. Returns its number, its jobs, and the GPUs a job."""
+def next_round(jobs: Sequence[Job], logs: Path, root: Path, done: int, device: str) -> tuple[int, int, int, str]:
+    """Makes ready the first round after `done` that has work. Returns its number, its jobs, their GPUs and its wave."""
     if len({job.name for job in jobs}) < len(jobs):
         raise InputError("two queued jobs have the same name: give each its own")
     records = Records(root)
+    await_outputs(logs / job.name for job in jobs if done and job.round == done)
     records.take_in(logs / job.name for job in jobs)
 
     def is_stale(job: Job) -> bool:
@@ -135,9 +141,9 @@ def next_round(jobs: Sequence[Job], logs: Path, root: Path, done: int, device: s
     try:
         for number, own in groupby(later, lambda job: job.round):
             if stale := list(filter(is_stale, own)):
-                _enqueue(stale, logs, records, device)
-                return number, len(stale), int(device == "cuda" and any(job.on_device for job in stale))
-        return done, 0, 0
+                gpus = int(device == "cuda" and any(job.on_device for job in stale))
+                return number, len(stale), gpus, _enqueue(stale, logs, records, device)
+        return done, 0, 0, ""
     finally:
         records.save()
 

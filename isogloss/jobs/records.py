@@ -7,7 +7,9 @@ each file that it read. Outputs need only exist, so a file that a user has repla
 import hashlib
 import json
 import os
+import time
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -17,10 +19,32 @@ from isogloss.io.tracing import BACKUP, ledger_key, stamp
 from isogloss.parallel import for_each
 
 RECORD, JOURNAL, FILES = "record.json", "journal", "files.json"
+_NFS_SECONDS = 65  # a client keeps a folder's attributes for 60 s by default
 
 
 def _stored(path: Path) -> dict[str, Any]:
     return json.loads(path.read_bytes()) if path.exists() else {}
+
+
+def _entries(journal: Path) -> list[Any]:
+    return [json.loads(line) for line in journal.read_text().splitlines() if line.endswith("]")]
+
+
+def await_outputs(folders: Iterable[Path]) -> None:
+    """Over NFS, what a finished job wrote on another machine may take a while to show here."""
+    end = time.monotonic() + _NFS_SECONDS
+
+    def wait(path: Path) -> None:
+        while not os.path.exists(path) and time.monotonic() < end:
+            time.sleep(0.5)
+            with suppress(OSError):
+                os.listdir(path.parent)  # which makes the client ask the server again
+
+    for folder in (each for each in folders if (each / JOURNAL).exists()):
+        wait(folder / RECORD)
+        for kind, path, _ in _entries(folder / JOURNAL):
+            if kind != "in":
+                wait(Path(path))
 
 
 class Records:
@@ -62,7 +86,7 @@ class Records:
         """Turns jobs' journals into checksums. The outputs of a job that failed are its own all the same."""
         journals = [folder / JOURNAL for folder in folders if (folder / JOURNAL).exists()]
         for journal in journals:
-            entries = [json.loads(line) for line in journal.read_text().splitlines() if line.endswith("]")]
+            entries = _entries(journal)
             outputs = {path: found if kind == "out" else stamp(path) for kind, path, found in entries if kind != "in"}
             self._written |= {ledger_key(path, self.ledger): found[:2] for path, found in outputs.items() if found}
             if journal.with_name(RECORD).exists():

@@ -8,8 +8,9 @@ import shutil
 import subprocess
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from isogloss.errors import InputError
@@ -22,7 +23,11 @@ USAGE = (
 )
 # Names a file that holds the Slurm jobs' name while any may exist, so that a rerun can cancel what a kill left.
 MARKER_VARIABLE = "ISOGLOSS_SLURM_MARKER"
-_LARGEST_ARRAY = 1000  # Slurm's usual limit
+_LARGEST_ARRAY = 1000  # Slurm's usual limit; it is halved for as long as a cluster refuses it
+_TOO_MANY = re.compile(r"Invalid job array specification|MaxSubmit|GrpSubmit")
+_FIRST_QUERY_SECONDS, _QUERY_SECONDS = 5, 60  # the logs tell of most endings, and Slurm is asked only for the rest
+_LOGS_AHEAD = 50  # that are read past the last one that has ended
+_MOST_REFUSALS = 60
 _PATIENCE_SECONDS = 600  # with a controller that does not answer
 _FAILURES = {
     "FAILED": "failed",
@@ -39,6 +44,12 @@ _FAILURES = {
 def _slurm(*words: str, script: str = "", environment: dict[str, str] | None = None) -> str:
     if not shutil.which(words[0]):
         raise InputError(f"Slurm's {words[0]} is not on the PATH: run on a cluster's login node, or use --cmd run.py")
+    # A user's own defaults for these commands would hide jobs from them.
+    environment = {
+        name: value
+        for name, value in (environment or os.environ).items()
+        if not name.startswith(("SQUEUE_", "SCANCEL_"))
+    }
     # In a session of its own, so that Ctrl-C cannot cut a submission or a cancellation short.
     done = subprocess.run(
         words, input=os.fsencode(script), capture_output=True, env=environment, start_new_session=True
@@ -68,52 +79,90 @@ def _script(tasks: Sequence[Task]) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _states(name: str, array: str) -> dict[int, str]:
-    listing = _slurm("squeue", "--noheader", "--array", "--states=all", f"--name={name}", "--format=%F %K %T")
-    rows = (line.split() for line in listing.splitlines())
-    return {int(index): state for job, index, state in rows if job == array and index.isdecimal()}
+@dataclass(frozen=True)
+class _Jobs:
+    """All that one runner submits."""
+
+    name: str
+    clusters: str = ""
+
+    def _command(self, program: str, *words: str) -> str:
+        return _slurm(program, f"--name={self.name}", *[f"--clusters={self.clusters}"] * bool(self.clusters), *words)
+
+    def states(self, array: str) -> dict[int, str]:
+        try:
+            words = f"--jobs={array}", "--all", "--noheader", "--array", "--states=all", "--format=%K %T"
+            listing = self._command("squeue", *words)
+        except InputError as error:
+            if "Invalid job id" not in str(error):  # it has been forgotten
+                raise
+            listing = ""
+        return {int(index): state for index, state in re.findall(r"(?m)^(\d+) (\w+)$", listing)}
+
+    def cancel_waiting(self) -> None:
+        self._command("scancel", "--state=PENDING")
+
+    def cancel(self) -> None:
+        """Returns once none is left."""
+        started = time.monotonic()
+        while re.search(r"(?m)^\d", self._command("squeue", "--me", "--all", "--noheader", "--format=%i")):
+            if (waited := time.monotonic() - started) > _PATIENCE_SECONDS:
+                raise InputError(f"Slurm has not stopped the jobs named {self.name}: see squeue --name={self.name}")
+            self._command("scancel")
+            time.sleep(0.5 + waited / 2)
+
+
+def _status(task: Task) -> int | None:
+    """That of its command, once its log says that it has ended."""
+    with task.log.open("rb") as log:
+        log.seek(max(0, log.seek(0, os.SEEK_END) - 1000))
+        ended = re.search(rb"# Ended \(code (\d+)\)", log.read())
+    return int(ended[1]) if ended else None
+
+
+def _by_logs(unfinished: Mapping[int, Task]) -> Iterator[tuple[int, int]]:
+    """The tasks that have ended, with their statuses. They start in order, so the later logs need no reading."""
+    running = 0
+    for index, task in unfinished.items():
+        if (status := _status(task)) is not None:
+            yield index, status
+        elif (running := running + 1) > _LOGS_AHEAD:
+            return
 
 
 def _outcome(task: Task, state: str | None) -> str | None:
     """Nothing while the task is queued or running, and then "" or what went wrong."""
-    if state is None:  # Slurm forgets a job some minutes after it ends, and a waiting one as it is cancelled
-        ended = re.search(r"^# Ended \(code (\d+)\)", task.log.read_text(errors="replace"), re.MULTILINE)
-        state = "CANCELLED" if not ended else "FAILED" if int(ended[1]) else "COMPLETED"
-    return "" if state == "COMPLETED" else _FAILURES.get(state)
+    if state == "COMPLETED" or (status := _status(task)) == 0:
+        return ""
+    # Slurm forgets a job some minutes after it ends, and a waiting one as it is cancelled.
+    return _FAILURES.get(state or "") or ("failed" if status else None if state else _FAILURES["CANCELLED"])
 
 
-def cancel(name: str) -> None:
-    """Returns once no job of this name is left."""
-    end = time.monotonic() + _PATIENCE_SECONDS
-    while _slurm("squeue", "--noheader", f"--name={name}", "--format=%i").strip():
-        if time.monotonic() > end:
-            raise InputError(f"Slurm has not stopped the jobs named {name}: see squeue --name={name}")
-        _slurm("scancel", f"--name={name}")
-        time.sleep(0.2)
-
-
-def _follow(tasks: Sequence[Task], name: str, array: str, interruptions: Interruptions) -> None:
+def _follow(tasks: Sequence[Task], jobs: _Jobs, array: str, interruptions: Interruptions) -> None:
     """After a failure, waiting jobs are cancelled, and running ones finish so that a rerun need not repeat them."""
     unfinished, failure = dict(enumerate(tasks)), None
-    started = answered = time.monotonic()
+    started = asked = answered = time.monotonic()
     with closing(progress_bar(len(tasks))) as bar:
         while unfinished:
             interruptions.wait(min(0.2 + (time.monotonic() - started) / 50, 15))
-            try:
-                states, answered = _states(name, array), time.monotonic()
-            except InputError:
-                if time.monotonic() - answered > _PATIENCE_SECONDS:
-                    raise
-                continue
-            for index, task in list(unfinished.items()):
-                if (outcome := _outcome(task, states.get(index))) is None:
+            ended, now = dict(_by_logs(unfinished)), time.monotonic()
+            unfinished = {index: task for index, task in unfinished.items() if ended.get(index) != 0}
+            pause = 1 if any(ended.values()) else min(_FIRST_QUERY_SECONDS + (now - started) / 10, _QUERY_SECONDS)
+            if unfinished and now - asked > pause:
+                try:
+                    asked, states, answered = now, jobs.states(array), now
+                except InputError:
+                    if (asked := now) - answered > _PATIENCE_SECONDS:
+                        raise
                     continue
-                del unfinished[index]
-                if outcome:
-                    task.add_to_log(f"Slurm job {array}_{index} {outcome}")
-                if outcome and not failure:
-                    failure = task.failure(outcome)
-                    _slurm("scancel", "--state=PENDING", f"--name={name}")
+                for index, task in list(unfinished.items()):
+                    if (outcome := _outcome(task, states.get(index))) is not None:
+                        del unfinished[index]
+                    if outcome:
+                        task.add_to_log(f"Slurm job {array}_{index} {outcome}")
+                    if outcome and not failure:
+                        failure = task.failure(outcome)
+                        jobs.cancel_waiting()
             bar.n = len(tasks) - len(unfinished)
             bar.refresh()
     if failure:
@@ -123,31 +172,42 @@ def _follow(tasks: Sequence[Task], name: str, array: str, interruptions: Interru
 def run(tasks: list[Task], options: dict[str, str]) -> None:
     at_once, gpus = count_option(options, "--max-jobs-run", 0), count_option(options, "--gpu", 0)
     threads = max(1, count_option(options, "--num-threads", 1))
-    name, marker = f"isogloss-{secrets.token_hex(6)}", os.environ.get(MARKER_VARIABLE)
+    clusters = options.get("--clusters") or options.get("-M") or os.environ.get("SBATCH_CLUSTERS", "")
+    jobs, marker = _Jobs(f"isogloss-{secrets.token_hex(6)}", clusters), os.environ.get(MARKER_VARIABLE)
     words = [f"--cpus-per-task={threads}", *([f"--gres=gpu:{gpus}"] if gpus else [])]
-    words += [f"{option}={value}" if option.startswith("--") else option + value for option, value in options.items()]
-    words += ["--parsable", "--export=ALL", "--ntasks=1", "--output=/dev/null", f"--job-name={name}"]
-    interruptions, submitted = Interruptions(), False
+    words += [option + "=" * (option.startswith("--") and bool(value)) + value for option, value in options.items()]
+    words += ["--parsable", "--export=ALL", "--ntasks=1", "--output=/dev/null", f"--job-name={jobs.name}"]
+    interruptions, size, is_queued, refused = Interruptions(), min(_LARGEST_ARRAY, len(tasks)), False, 0
     if marker:
-        write_text(marker, name)
+        write_text(marker, f"{jobs.name} {jobs.clusters}")
     try:
-        for part in (tasks[first : first + _LARGEST_ARRAY] for first in range(0, len(tasks), _LARGEST_ARRAY)):
+        while part := tasks[:size]:
             for task in part:
                 task.begin_log()
             span = f"--array=0-{len(part) - 1}{f'%{at_once}' if at_once else ''}"
-            array = _slurm("sbatch", *words, span, script=_script(part), environment=job_environment(threads))
-            submitted = True
-            _follow(part, name, array.partition(";")[0].strip(), interruptions)
+            try:
+                said = _slurm("sbatch", *words, span, script=_script(part), environment=job_environment(threads))
+            except InputError as error:
+                # Even one may be too many, until the user's other jobs have ended.
+                if not _TOO_MANY.search(str(error)) or (refused := refused + (size == 1)) > _MOST_REFUSALS:
+                    raise
+                interruptions.wait(_QUERY_SECONDS / 6 * (size == 1))
+                size = max(1, len(part) // 2)
+                continue
+            array, _, cluster = said.strip().partition(";")
+            is_queued, tasks, refused = True, tasks[len(part) :], 0
+            _follow(part, replace(jobs, clusters=clusters and (cluster or clusters)), array, interruptions)
+            is_queued = False
     finally:
-        if submitted:
-            cancel(name)
+        if is_queued:
+            jobs.cancel()
         if marker:
             Path(marker).unlink()
 
 
 def main() -> None:
     if len(sys.argv) == 3 and sys.argv[1] == "--cancel":
-        cancel(read_text(sys.argv[2]).strip())
+        _Jobs(*read_text(sys.argv[2]).split()[:2]).cancel()
         Path(sys.argv[2]).unlink(missing_ok=True)
     else:
         run(*parse(sys.argv[1:], USAGE))

@@ -16,6 +16,12 @@ from isogloss.parallel import THREADS_VARIABLE
 
 LABEL_VARIABLE = "ISOGLOSS_PROGRESS_LABEL"
 RECIPE_VARIABLE = "ISOGLOSS_RECIPE_PID"
+# Those of sbatch's options that need no value.
+_SWITCHES = {
+    "--contiguous", "--exclusive", "--get-user-env", "--hold", "--ignore-pbs", "--nice", "--no-kill", "--no-requeue",
+    "--overcommit", "--oversubscribe", "--propagate", "--quiet", "--reboot", "--requeue", "--spread-job",
+    "--use-min-nodes", "--verbose", "-H", "-k", "-O", "-Q", "-s", "-v",
+}  # fmt: skip
 _LAST_WORDS = 300  # characters
 _FEWEST_FREE_BYTES = 1 << 22
 
@@ -60,6 +66,10 @@ def parse(words: list[str], usage: str) -> tuple[list[Task], dict[str, str]]:
             variable, numbers, words = array[1], range(int(array[2]), int(array[3] or array[2]) + 1), words[1:]
             if not numbers or numbers[0] < 1:
                 raise InputError(f"{array[0]} should count upwards, from 1 or more")
+        elif attached := re.fullmatch(r"(--[\w-]+)=(.*)|(-[A-Za-z])(.+)", words[0]):
+            options[attached[1] or attached[3]], words = attached[2] or attached[4] or "", words[1:]
+        elif words[0] in _SWITCHES:
+            options[words[0]], words = "", words[1:]
         elif words[0].startswith("-"):
             options[words[0]], words = words[1], words[2:]
         else:

@@ -63,7 +63,9 @@ def usable_data(inventory: Inventory) -> DataDir:
     lost = {utterance: facts.fault for utterance, facts in inventory.facts.items() if facts.fault}
     report_losses(lost, len(inventory.facts))
     _check_copies(inventory)
-    return inventory.corpus.subset(inventory.corpus.utt2spk.keys() - lost.keys())
+    data = inventory.corpus.subset(inventory.corpus.utt2spk.keys() - lost.keys())
+    data.close_segments(lambda key: inventory.facts[key].seconds)
+    return data
 
 
 def durations(data: DataDir, inventory: Inventory) -> dict[str, str]:

@@ -52,6 +52,7 @@ def prepare_test_data(training: Inventory, test: Inventory, directory: Path) -> 
     labelled = list(with_known_classes(known, new).utt2spk)
     report_losses(lost := {key: test.facts[key].fault for key in labelled if test.facts[key].fault}, len(labelled))
     data = new.subset(key for key in labelled if key not in lost)
+    data.close_segments(lambda key: test.facts[key].seconds)
     write_own(directory, data.tables() | durations(data, test))
 
 
