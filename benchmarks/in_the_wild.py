@@ -26,7 +26,7 @@ def main(options: Namespace) -> None:
     tested, fusion = experiment.full, experiment.selections()[ALL]["fusion"]
     corpora = np.array([experiment.data.spk2corpus[speaker] for speaker in tested.column("speaker")])
     own = (corpora == "common-voice") & np.isin(tested.column("label"), options.classes.split())
-    seconds, novelty = tested.column("seconds").astype(float), tested.novelty(tested.tree(fusion.members).ends)
+    seconds, novelty = tested.seconds, tested.novelty(tested.tree(fusion.members).ends)
     scores, truth, speakers = tested.fused()[own], tested.truth[own], tested.column("speaker")[own]
     correct = scores.argmax(axis=1) == truth
     stated = model.calibration.probabilities(scores, conditions(seconds, novelty)[own]).max(axis=1)

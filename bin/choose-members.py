@@ -23,7 +23,7 @@ program.option("generations", 0, "the GA's generations; 0 is the thesis's for th
 program.option("resamples", 0, "weight systems by how often this many runs on redrawn speakers choose them", minimum=0)
 program.option("by-projection", False, "also fuse each projection's systems alone")
 program.option("two-level", False, "choose within each projection, and let the selections vote together")
-program.option("members", "", "systems to fuse as they are, each with any :WEIGHT, in place of a choice")
+program.option("members", "", "systems to fuse as they are, each with any :WEIGHT[:SECONDS], in place of a choice")
 add_seed(program)
 program.argument("systems", "a file of the systems to choose from", type=Path)
 program.argument(

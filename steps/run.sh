@@ -30,7 +30,7 @@ whisper_folder=  # a folder of Whisper weights to use in place of a download
 device=cpu  # or cuda, for the UBM, statistics, T, i-vectors and Whisper
 vectors=  # an scp file of your own i-vectors or x-vectors, to enter at stage 4
 systems=()  # a system to run in place of those configured; give it once for each
-members=  # the systems whose mean score is the answer, each with any :WEIGHT, in place of the GA's choice
+members=  # the systems whose mean score is the answer, each with any :WEIGHT[:SECONDS], in place of the GA's choice
 protocols=full  # how to train and test, such as "full other-words 10s"
 folds=  # folds to deal the speakers into, if the corpus has none; by default 3, or 5 for gender
 sample_rate=16000  # the rate to work at, unless some recording's is lower
@@ -122,6 +122,8 @@ rate=$(<"$exp/data/sample_rate") grid=$exp/grid.txt keep=none
 hearing=(--sample-rate="$rate" --band="$(<"$exp/data/band")" --clip-seconds="$clip_seconds"
   --speech-detector="$speech_detector" --encoders="$exp/encoders")
 stored=(--stored-supervectors="$keep_supervectors" --vectors="$vectors")
+# Members that were chosen for any speech give way only on a text that the corpus shows to be shared.
+[ -z "$members" ] || [[ -f $exp/data/one_text && $protocols == *other-words* ]] || any_text=false
 run_here make-grid.py --sample-rate="$rate" "$exp" "${systems[@]}"
 
 if stage 1 "features and voice activity"; then
@@ -136,7 +138,7 @@ if stage 1 "features and voice activity"; then
   done
   run_jobs
   # Members are chosen on inner splits, which never see the fold that they are then tested on.
-  [ -z "$members" ] || [[ $any_text == [Tt1]* && $protocols == *other-words* ]] || scored+=(--inner=false)
+  [ -z "$members" ] || is_true "$any_text" || scored+=(--inner=false)
   job splits -- make-splits.py "${excerpts[@]}" ${scored[@]+"${scored[@]}"} "$exp/corpus" "$exp/data" "$exp"
   run_jobs
 fi

@@ -68,7 +68,7 @@ def test_with_four_systems_every_subset_is_tried(seed):
         if any(bits)
     )
     assert (
-        balanced_accuracy_score(truth, fusion(named, np.ones((0, 200))).argmax(axis=1))
+        balanced_accuracy_score(truth, fusion(named, np.ones((0, 200)), np.ones(200)).argmax(axis=1))
         == pytest.approx(best)
         == fusion.history[-1]["best"]
     )

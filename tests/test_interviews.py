@@ -243,7 +243,7 @@ def test_the_estimators_fit_in_scikit_learn():
 
 LINEAR = [
     "mfcc-13/frame_pca-8/residuals-4-5/supervector-2-0/lnorm/corpus_nap/ridge-1",
-    "mfcc-13/slow_whitening/mean-50/standardise/ridge-1",
+    "mfcc-13/slow_whitening/mean/standardise/ridge-1",
     "mfcc-13/ubm-4-1/supervector/nap-2/ridge",
 ]
 
@@ -255,7 +255,7 @@ def linear(tmp_path_factory):
     (home / "words.TextGrid").write_text(format_textgrid({"words": [(0.2, 1.4, "<b>One"), (1.4, 2.8, "two")]}, 3))
     sheet = write_sheet(home / "labels.csv", [row | {"annotation": "words.TextGrid"} for row in rows])
     systems = (word for system in LINEAR for word in ("--systems", system))
-    recipe(home / "exp", "--corpus", sheet, *systems, "--members", ":2 ".join(LINEAR), "--protocols", "full")
+    recipe(home / "exp", "--corpus", sheet, *systems, "--members", ":2:5 ".join(LINEAR), "--protocols", "full")
     return home
 
 

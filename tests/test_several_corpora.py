@@ -104,3 +104,21 @@ def test_the_shipped_accent_model(tmp_path):
         tmp_path / "exp", "--corpus", DEMO / "labels.csv", name="speech-accent-archive", env=offline, ok=False
     )
     assert "--whisper-folder" in said.stderr and "conf/acoustic.conf" in said.stderr
+
+
+def test_a_corpus_of_one_class_teaches_that_class_and_not_its_own_microphone():
+    from isogloss.backends.large import Batches
+    from isogloss.links.base import Training
+    from isogloss.links.chain import parse_link
+
+    labels, corpora = np.repeat([[0, 1, 2, 2], [0, 0, 0, 1]], 5, axis=1)
+    clean = np.eye(4, dtype=np.float32)[labels]
+    vectors = clean + np.outer(corpora, [0, 0, 1, 2]).astype(np.float32)  # a stronger accent, and another microphone
+    batches = Batches(lambda: iter(np.split(vectors, [7, 17])), labels, corpora)
+    training = Training(vectors[::2], labels=labels[::2], corpora=corpora[::2], everything=batches)
+    link = parse_link("corpus_nap")
+    link.fit(training := link.adjusted(training))
+    np.testing.assert_array_equal(
+        np.vstack([training.inputs, *training.everything.read()]), np.vstack([clean[::2], clean])
+    )
+    np.testing.assert_array_equal(link.apply(clean), clean)

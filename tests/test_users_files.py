@@ -209,6 +209,8 @@ def own_vectors(tmp_path, vector_of):
 
 def test_lda_on_vectors_with_no_spread_is_refused_with_a_remedy(tmp_path):
     words = [*own_vectors(tmp_path, lambda second: [second]), "--protocols", "full", "--systems", "vectors/lda/ldc"]
+    assert "the same vector is listed under different speakers" in recipe(tmp_path / "exp", *words, ok=False).stderr
+    words += ["--systems", "mfcc/mean/ldc", "--stop-stage", "4"]  # with audio, stage 0 looks for copies in that
     assert "do not vary within any class" in recipe(tmp_path / "exp", *words, ok=False).stderr
 
 

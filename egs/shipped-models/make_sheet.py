@@ -28,7 +28,8 @@ FOLDERS = {
 }
 FEWEST_SPEAKERS = 20
 # Parts of a class, or too near one to stand for unknown speech. The archive names a few speakers by a country.
-LEFT_OUT = {"scotland", "wales", "isle_of_man", "virginia", "spain", "switzerland", "panama"}
+# As a class, canada is right for a third of its clips, and takes a fifth of those of usa.
+LEFT_OUT = {"canada", "scotland", "wales", "isle_of_man", "virginia", "spain", "switzerland", "panama"}
 HELD_OUT_LANGUAGES = 12  # so that `unknown` can be measured on languages that the model never heard
 
 program = Program(__doc__)

@@ -23,13 +23,18 @@ class Batches:
     def mapped(self, function: Callable[[Array], Array]) -> "Batches":
         return Batches(lambda: map(function, self.read()), self.labels, self.corpora)
 
+    def by_rows(self, function: Callable[[Array, slice], Array]) -> "Batches":
+        """Mapped by a function of each block and its rows."""
+
+        def read() -> Iterator[Array]:
+            start = 0
+            for block in self.read():
+                yield function(block, slice(start, start := start + len(block)))
+
+        return Batches(read, self.labels, self.corpora)
+
     def total(self, function: Callable[[Array, slice], Array]) -> Array:
-        """The sum of `function` of each block and its rows."""
-        start = 0
-        total: Any = 0
-        for block in self.read():
-            total, start = total + function(block, slice(start, start + len(block))), start + len(block)
-        return np.asarray(total)
+        return np.asarray(sum(self.by_rows(function).read()))
 
 
 def total_variance(vectors: Array) -> float:

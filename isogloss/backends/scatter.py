@@ -94,3 +94,19 @@ def corpus_directions(vectors: Array, labels: Array, corpora: Array) -> Array:
     if not (told := lengths > 1e-6).any():
         return np.zeros((1, vectors.shape[1]))
     return linalg.orth((contrasts[:, told].T.astype(vectors.dtype) @ vectors).T.astype(float)).T
+
+
+def lone_corpora(vectors: Array, labels: Array, corpora: Array, count: int) -> tuple[Array, Array]:
+    """For each corpus that shares just one class with larger ones, its offset from the largest, and that one's number.
+
+    Any other corpus has no offset, and its own number.
+    """
+    shifts, homes = np.zeros((count, vectors.shape[1]), vectors.dtype), np.arange(count)
+    classes = [set(labels[corpora == corpus]) for corpus in range(count)]
+    order = sorted(range(count), key=lambda corpus: (-len(classes[corpus]), -np.sum(corpora == corpus)))
+    for place, corpus in enumerate(order):
+        shared = classes[corpus] & set().union(*(classes[other] for other in order if other != corpus))
+        if len(shared) == 1 and (larger := [other for other in order[:place] if shared <= classes[other]]):
+            own, theirs = (vectors[(corpora == each) & (labels == min(shared))] for each in (corpus, larger[0]))
+            shifts[corpus], homes[corpus] = own.mean(axis=0) - theirs.mean(axis=0), larger[0]
+    return shifts, homes

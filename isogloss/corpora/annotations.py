@@ -3,6 +3,7 @@
 import codecs
 import math
 import re
+import unicodedata
 import warnings
 from bisect import bisect_left
 from collections import defaultdict
@@ -108,7 +109,11 @@ def _rttm(path: Path) -> dict[tuple[str, str], Tiers]:
     """By recording and channel."""
     found: dict[tuple[str, str], Tiers] = defaultdict(lambda: defaultdict(list))
     for number, line in enumerate(read_text(path).splitlines(), 1):
-        if (words := line.split()) and words[0] == "SPEAKER":
+        if not (words := unicodedata.normalize("NFC", line).split()) or words[0].startswith((";", "#")):
+            continue
+        if not re.fullmatch(r"[A-Za-z_/-]+", words[0]):
+            raise InputError(f"{path}, line {number}: it should start with a type such as SPEAKER, and a space")
+        if words[0].upper() == "SPEAKER":
             try:
                 start, length = float(words[3]), float(words[4])
                 found[words[1], words[2]][words[7]].append(Interval(start, round(start + length, 6), "*", number))

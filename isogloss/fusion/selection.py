@@ -39,13 +39,13 @@ class FusionSettings:
             raise InputError(f"--fusion-rule should be one of {', '.join(RULES)}, not {self.rule}")
 
 
-def weighted_members(text: str) -> dict[str, float]:
-    """From words such as `networks` or `networks:0.5`."""
+def weighted_members(text: str) -> dict[str, tuple[float, float]]:
+    """From words such as `networks`, `networks:0.5` or `networks:0.5:20`: each one's weight and `half_seconds`."""
     found = {}
     for word in text.split():
-        if not (parts := re.fullmatch(r"([^:]+)(?::(?=.*[1-9])(\d*\.?\d+))?", word)):
-            raise InputError(f"--members takes SYSTEM or SYSTEM:WEIGHT, with a weight above 0, and not {word}")
-        found[parts[1]] = float(parts[2] or 1)
+        if not (parts := re.fullmatch(r"([^:]+)(?::(\d*\.?\d+))?(?::(\d*\.?\d+))?", word)) or not float(parts[2] or 1):
+            raise InputError(f"--members takes SYSTEM, SYSTEM:WEIGHT or SYSTEM:WEIGHT:SECONDS, and not {word}")
+        found[parts[1]] = float(parts[2] or 1), float(parts[3] or 0)
     return found
 
 
@@ -60,6 +60,8 @@ class Fusion:
     # The fusion to use in its place on the text that training heard, which shows in a low novelty.
     same_text: "Fusion | None" = None
     same_text_below: float = 0.0
+    # For a system that is poor on short clips, the seconds of speech at which it has half of its weight.
+    half_seconds: dict[str, float] = field(default_factory=dict)
 
     @classmethod
     def from_stored(cls, stored: dict[str, Any]) -> "Fusion":
@@ -70,37 +72,46 @@ class Fusion:
     @classmethod
     def fixed(cls, members: str) -> "Fusion":
         """The mean of the scores as they are, which suits log-odds."""
-        weights = weighted_members(members)
-        return cls("score", weights, dict.fromkeys(weights, 1.0))
+        given = weighted_members(members)
+        weights, halves = ({name: own[place] for name, own in given.items() if own[place]} for place in (0, 1))
+        return cls("score", weights, dict.fromkeys(weights, 1.0), half_seconds=halves)
 
     @property
     def members(self) -> list[str]:
         return sorted(self.weights | (self.same_text.weights if self.same_text else {}))
 
-    def __call__(self, scores: Mapping[str, Array], novelty: Array) -> Array:
+    def __call__(self, scores: Mapping[str, Array], novelty: Array, seconds: Array) -> Array:
         """`novelty` is that of the members that report it, by utterances."""
         if not self.same_text:
-            return self._summed(scores)
+            return self._summed(scores, seconds)
         is_same_text = mean_novelty(novelty)[:, None] < self.same_text_below
-        return np.where(is_same_text, self.same_text._summed(scores), self._summed(scores))
+        return np.where(is_same_text, self.same_text._summed(scores, seconds), self._summed(scores, seconds))
 
     def in_use(self, novelty: Array) -> "Fusion":
         """The one that answers for a single utterance."""
         return self.same_text if self.same_text and mean_novelty(novelty)[0] < self.same_text_below else self
 
-    def with_background(self, scores: Mapping[str, Array], novelty: Array, is_class: Array) -> tuple[Array, Array]:
+    def with_background(
+        self, scores: Mapping[str, Array], novelty: Array, seconds: Array, is_class: Array
+    ) -> tuple[Array, Array]:
         """The fused scores of the classes, and on the same scale those of the columns that stand for unknown speech."""
-        own = self({name: scores[name][:, is_class] for name in self.members}, novelty)
+        own = self({name: scores[name][:, is_class] for name in self.members}, novelty, seconds)
         if is_class.all():
             return own, own[:, :0]
-        every = self(scores, novelty)
+        every = self(scores, novelty, seconds)
         return own, every[:, ~is_class] + (own - every[:, is_class]).mean(axis=1, keepdims=True)
 
-    def _summed(self, scores: Mapping[str, Array]) -> Array:
+    def share(self, name: str, seconds: Array) -> Array:
+        """Of its weight, that a system has on so much speech."""
+        return seconds / (seconds + self.half_seconds.get(name, 0))
+
+    def _summed(self, scores: Mapping[str, Array], seconds: Array) -> Array:
         names = sorted(self.weights)
         points = as_points(
             np.stack([scores[name] for name in names]), self.rule, np.array([self.scales[name] for name in names])
         )
+        if self.half_seconds:
+            points = points * np.array([self.share(name, seconds) for name in names])[:, :, None]
         return fused(points, np.array([self.weights[name] for name in names]))
 
 

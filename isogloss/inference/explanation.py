@@ -69,7 +69,8 @@ def frame_shares(model: "Model", recording: Recording) -> tuple[Array, Array, bo
     """The times of a trimmed recording's frames, their shares in each class's fused score, and if those are exact."""
     frames = model.frames(recording)
     outputs = model.outputs_of({node: [own] for node, own in frames.items()})
-    fusion, scores = model.fusion.in_use(model.novelty(outputs)), model.scores(recording, frames).scores[0]
+    fusion, evidence = model.fusion.in_use(model.novelty(outputs)), model.scores(recording, frames)
+    scores = evidence.scores[0]
     shares, exact = np.zeros((recording.frames, len(scores))), fusion.rule == "score"
     for name, weight in fusion.weights.items():
         system = model.tree.nodes[name]
@@ -79,7 +80,7 @@ def frame_shares(model: "Model", recording: Recording) -> tuple[Array, Array, bo
             break
         assert system.front_end
         found = found[:, model.is_class] - found[:, model.is_class].mean(axis=1, keepdims=True)
-        factor = weight / fusion.scales[name] / sum(fusion.weights.values())
+        factor = weight * fusion.share(name, evidence.lengths) / fusion.scales[name] / sum(fusion.weights.values())
         np.add.at(shares, system.front_end.places(recording, own), factor * found)
     if not exact and (steps := steps_of(model, recording, frames, GENDER)):
         spoken = np.flatnonzero(recording.spoken)

@@ -249,7 +249,9 @@ class Model:
 
     def evidence_of(self, batch: Mapping[Node, Any], lengths: Array) -> Evidence:
         novelty = self.novelty(outputs := self.outputs_of(batch))
-        return Evidence(*self.fusion.with_background(outputs, novelty, self.is_class), conditions(lengths, novelty))
+        return Evidence(
+            *self.fusion.with_background(outputs, novelty, lengths, self.is_class), conditions(lengths, novelty)
+        )
 
     def scores(self, recording: Recording, frames: Mapping[Node, Frames] | None = None) -> Evidence:
         batch = {node: [own] for node, own in (frames or self.frames(recording)).items()}

@@ -1,6 +1,5 @@
 """One vector for an utterance, from somewhere within a model."""
 
-from dataclasses import replace
 from typing import Any
 
 from isogloss.arrays import Array
@@ -8,7 +7,7 @@ from isogloss.errors import InputError, some_of
 from isogloss.features.recording import Recording
 from isogloss.links.base import Role
 from isogloss.links.chain import Node, Tree, apply_family
-from isogloss.links.embeddings import Mean, Pooling
+from isogloss.links.embeddings import Pooling
 
 
 def vector_link(tree: Tree, name: str) -> Node:
@@ -25,7 +24,5 @@ def vector_link(tree: Tree, name: str) -> Node:
 def vector(node: Node, recording: Recording) -> Array:
     value: Any = [apply_family(node.lineage[:1], recording)[0]]
     for link in (each.link for each in node.lineage[1:]):
-        if isinstance(link, Mean) and link is node.link:
-            link = replace(link, relevance=0)  # or the vector's length would tell the utterance's
         value = [link.apply(value[0])] if link.role == Role.FRAME_TRANSFORM else link.apply(value)
     return (Pooling().apply(value) if node.link.role == Role.FRONT_END else value)[0].astype("float32")

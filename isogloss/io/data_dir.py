@@ -107,6 +107,14 @@ class DataDir:
     def speakers_by_class(self) -> Counter[str]:
         return Counter(label for label, _ in {(label, self.utt2spk[key]) for key, label in self.utt2lang.items()})
 
+    def has_one_text(self) -> bool:
+        """Whether most utterances are of a text that most speakers read."""
+        readers, texts = defaultdict(set), {key: text.casefold() for key, text in self.text.items() if text}
+        for utterance, text in texts.items():
+            readers[text].add(self.utt2spk[utterance])
+        half = len(set(self.utt2spk.values())) / 2
+        return sum(len(readers[text]) > half for text in texts.values()) > len(self.utt2spk) / 2
+
     def classes(self) -> list[str]:
         return sorted(set(self.utt2lang.values()))
 

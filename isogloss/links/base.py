@@ -92,6 +92,10 @@ class Link:
     def attach(self, previous: "Link | None", rate: int) -> None:
         """Checks the settings, given the link before this one and the audio's sample rate."""
 
+    def adjusted(self, training: Training) -> Training:
+        """What a projection, and all that follows it, is to learn from."""
+        return training
+
     def fit(self, training: Training) -> None:
         """Learns from the training utterances."""
 

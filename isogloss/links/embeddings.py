@@ -261,18 +261,16 @@ class Pooling(Embedding):
 
 @dataclass
 class Mean(Embedding):
-    """The mean of the speech frames, as if `relevance` more were zero. So short clips count for less in a fusion."""
+    """The mean of the speech frames."""
 
     table = "mean"
     follows = (Role.FRONT_END, Role.FRAME_TRANSFORM)
-    relevance: float = 0.0
 
     def apply(self, value: Sequence[Frames]) -> Array:
-        sums = [each.speech_values.sum(axis=0) / float(each.speech.sum() + self.relevance) for each in value]
-        return np.array(sums)
+        return np.array([each.speech_values.mean(axis=0) for each in value])
 
     def shares(self, weights: Array, frames: Frames, given: Any) -> Array:
-        return frames.speech_values @ weights.T / (frames.speech.sum() + self.relevance)
+        return frames.speech_values @ weights.T / frames.speech.sum()
 
 
 @dataclass

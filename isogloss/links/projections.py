@@ -3,7 +3,7 @@
 import logging
 import math
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -182,10 +182,29 @@ class Nap(MatrixLink):
 class CorpusNap(Nap):
     """Removes the directions in which corpora differ, as the classes that they share show them.
 
+    A corpus that shares only one class is moved onto another's in training, since that direction holds the class too.
     With one corpus, or no shared class, it does nothing.
     """
 
     directions: int = field(default=0, init=False)
+
+    def adjusted(self, training: Training) -> Training:
+        from isogloss.backends.scatter import lone_corpora
+
+        if training.corpora is None:
+            return training
+        whole = training.everything
+        listed = training.corpora if whole is None or whole.corpora is None else whole.corpora
+        shifts, homes = lone_corpora(training.inputs, np.asarray(training.labels), training.corpora, listed.max() + 1)
+        if not shifts.any():
+            return training
+        return replace(
+            training,
+            inputs=training.inputs - shifts[training.corpora],
+            corpora=homes[training.corpora],
+            everything=whole
+            and replace(whole.by_rows(lambda block, rows: block - shifts[listed[rows]]), corpora=homes[listed]),
+        )
 
     def _learn(self, training: Training) -> Array:
         from isogloss.backends.scatter import corpus_directions

@@ -12,7 +12,9 @@ from isogloss.stages.calibrating import CHECKS
 
 
 def _weights(fusion: Fusion) -> str:
-    return Table(("system", "weight"), sorted(fusion.weights.items()), decimals=2).markdown()
+    rows = [(name, weight, fusion.half_seconds.get(name, "")) for name, weight in sorted(fusion.weights.items())]
+    width = 3 if fusion.half_seconds else 2
+    return Table(("system", "weight", "half of it at, s")[:width], [row[:width] for row in rows], decimals=2).markdown()
 
 
 def _on_unknown(checks: dict[str, dict[str, float]]) -> list[str]:

@@ -1,6 +1,6 @@
 """What the summary, the report and the model card all lead with."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -24,17 +24,6 @@ _CAUTIONS = {
     "accent": "An accent is no evidence of a person's origin, nationality or first language.",
 }
 _WELL_ABOVE_CHANCE = 3.0  # points by which the interval must clear it
-
-
-def texts_are_shared(data: DataDir) -> bool:
-    """Whether most utterances are of a text that most speakers read."""
-    readers = defaultdict(set)
-    for utterance, text in data.text.items():
-        readers[text.casefold()].add(data.utt2spk[utterance])
-    half = len(data.spk2utt()) / 2
-    return (
-        sum(bool(text) and len(readers[text.casefold()]) > half for text in data.text.values()) > len(data.utt2spk) / 2
-    )
 
 
 def _test_line(result: Result, test: Path, experiment: Experiment) -> str:
@@ -79,9 +68,7 @@ def headline(experiment: Experiment) -> list[str]:
         f"classes; chance is {chance:.1f}%."
     )
     # A corpus need not say that it has one text: the gap between the two protocols shows it.
-    if (texts_are_shared(data) and experiment.label != "gender") or (
-        other and control and control.ci_low > other.ci_high
-    ):
+    if (data.has_one_text() and experiment.label != "gender") or (other and control and control.ci_low > other.ci_high):
         lines.append(
             f"On other words: {other.figure}. These speakers read the same text, "
             "and the first figure holds only for that text."

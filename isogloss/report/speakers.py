@@ -19,7 +19,7 @@ def speaker_sections(experiment: Experiment) -> Iterator[Section]:
     # A speaker may have several classes, such as languages, and then has a row for each.
     pairs = np.column_stack([tested.column("speaker"), tested.column("label")])
     names, firsts, owners = np.unique(pairs, axis=0, return_index=True, return_inverse=True)
-    owners, seconds = owners.ravel(), tested.column("seconds").astype(float)
+    owners, seconds = owners.ravel(), tested.seconds
     totals, scores, truth = np.bincount(owners, seconds), np.zeros((len(names), len(classes))), tested.truth[firsts]
     np.add.at(scores, owners, tested.fused() * (seconds / totals[owners])[:, None])
     probabilities = held_out_probabilities(scores, truth, tested.calibration_parts[firsts])

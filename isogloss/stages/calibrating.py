@@ -33,9 +33,9 @@ class _Evidence(NamedTuple):
     @classmethod
     def of(cls, tested: Scores, fusion: Fusion) -> "_Evidence":
         novelty, labels = tested.novelty(members := tested.tree(fusion.members).ends), tested.column("label")
-        known = conditions(tested.column("seconds").astype(float), novelty)
+        known = conditions(tested.seconds, novelty)
         truth = np.where(np.isin(labels, tested.classes), tested.truth, -1)
-        scores = fusion.with_background(tested.of(members), novelty, tested.is_class)
+        scores = fusion.with_background(tested.of(members), novelty, tested.seconds, tested.is_class)
         return cls(*scores, known, truth, labels, tested.column("speaker"))
 
     def where(self, chosen: Array) -> "_Evidence":

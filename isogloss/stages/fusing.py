@@ -80,7 +80,7 @@ def _fused_rows(
 
     def applied(fusion: Fusion, part: Scores, start: int = 0) -> Array:
         own = {name: scores[name][start : start + len(part.keys)] for name in fusion.members}
-        return fusion(own, part.novelty(tested.tree(fusion.members).ends if fusion.same_text else []))
+        return fusion(own, part.novelty(tested.tree(fusion.members).ends if fusion.same_text else []), part.seconds)
 
     for fold, part in tested.by_fold().items():
         for row, fusion in read_selection(selections / f"{fold}.json").items():

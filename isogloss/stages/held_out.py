@@ -79,6 +79,10 @@ class Scores:
         folds = np.unique(self.column("fold"), return_inverse=True)[1]
         return folds if folds.any() else np.unique(self.column("group"), return_inverse=True)[1] % 2
 
+    @cached_property
+    def seconds(self) -> Array:
+        return self.column("seconds").astype(float)
+
     def tree(self, chains: Iterable[str]) -> Tree:
         return self.training.tree(chains)
 

@@ -168,6 +168,7 @@ def write_prepared(
         "sample_rate": f"{rate}\n",
         "band": " ".join(f"{edge:g}" for edge in band) + "\n",
         "bandwidth": f"{reached}\n",
+        "one_text": "true\n" if data.has_one_text() else None,
         "classes": "".join(f"{label}\n" for label in data.classes()),
         FINDINGS: to_json({"warnings": warnings, "notes": notes + _on_corpora(data)}),
     }

@@ -46,6 +46,7 @@ def _fit_below(parent: Node, training: Training, kaldi: KaldiBackEnds | None) ->
     while waiting:
         family, training = waiting.pop()
         link, is_last = family[0].link, not any(node.children for node in family)
+        training = link.adjusted(training)
         if kaldi and kaldi.has(link, training):  # such a link has no family but itself
             kaldi.fit(link, training)
             outputs = [kaldi.apply(link, training.inputs)]
