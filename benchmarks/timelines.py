@@ -55,7 +55,7 @@ def _programme(voices: Sequence[tuple[Array, int]], music: Array, rng: np.random
 
     parts = []
     for place in rng.choice(len(voices), _TURNS, replace=False):
-        samples, truth = _turn(*voices[place], rng)
+        samples, truth = _turn(*voices[int(place)], rng)
         parts.append((samples + excerpt(len(samples), -15) * (rng.random() < 1 / 3), truth))
         if rng.random() < 1 / 3:
             parts.append((excerpt((ticks := int(rng.integers(300, 1500))) * _TICK, 0), np.full(ticks, MUSIC)))

@@ -28,7 +28,7 @@ while read_grid_line; do
     wide-back-ends) on_device=true ;; # they collect their own statistics
     *) continue ;;
   esac
-  job --on-device $on_device "$prefix/${chains[0]}" -- score-systems.py --balanced="$balanced" --seed="$seed" \
+  job --on-device "$on_device" "$prefix/${chains[0]}" -- score-systems.py --balanced="$balanced" --seed="$seed" \
     --train-speakers="$train_speakers" --stored-supervectors="$stored_supervectors" --vectors="$vectors" \
     --kaldi="$kaldi" ${tests[@]+"${tests[@]}"} "$data" "$models" "${chains[@]}"
 done <"$grid"

@@ -14,17 +14,16 @@ from isogloss.io.program import Program
 
 ARCHIVE, COMMON_VOICE, LANGUAGES = "speech-accent-archive", "common-voice", "common-voice-languages"
 # Each folder's corpus. Folders that may have speakers or a way of recording in common count as one.
+_COMMON_VOICE = dict.fromkeys((COMMON_VOICE, f"{COMMON_VOICE}-2017", LANGUAGES), COMMON_VOICE)
 FOLDERS = {
     "accent": {
         ARCHIVE: ARCHIVE,
         f"{ARCHIVE}-more": ARCHIVE,
-        COMMON_VOICE: COMMON_VOICE,
-        f"{COMMON_VOICE}-2017": COMMON_VOICE,
-        LANGUAGES: COMMON_VOICE,
+        **_COMMON_VOICE,
         "speechocean762": "speechocean762",
     },
-    "accent-free": dict.fromkeys((COMMON_VOICE, f"{COMMON_VOICE}-2017", LANGUAGES), COMMON_VOICE),
-    "gender": {"librispeech": "librispeech", LANGUAGES: COMMON_VOICE},
+    "accent-free": _COMMON_VOICE,
+    "gender": {"librispeech": "librispeech"} | _COMMON_VOICE,
 }
 FEWEST_SPEAKERS = 20
 # Parts of a class, or too near one to stand for unknown speech. The archive names a few speakers by a country.

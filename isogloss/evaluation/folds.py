@@ -91,6 +91,11 @@ def _dealt_within(outer: Split, data: DataDir, seed: int) -> tuple[HeldOut, ...]
     return tuple(HeldOut(Split(f"{outer.name}-inner{part}", outer.train - out, out), out) for part, out in held.items())
 
 
+def _common_classes(data: DataDir, speakers: set[str]) -> set[str]:
+    sizes = data.subset(key for key, speaker in data.utt2spk.items() if speaker in speakers).speakers_by_class()
+    return {label for label, size in sizes.items() if size >= _INNER_FOLDS}
+
+
 def corpus_folds(data: DataDir, seed: int) -> list[Fold]:
     """Each corpus is tested in turn, in those of its classes that the others can teach."""
     found = []
@@ -98,12 +103,14 @@ def corpus_folds(data: DataDir, seed: int) -> list[Fold]:
         own = {speaker for speaker, name in data.spk2corpus.items() if name == corpus}
         groups = {data.spk2group.get(speaker, speaker) for speaker in own}
         others = {each for each in data.spk2corpus if data.spk2group.get(each, each) not in groups}
-        sizes = data.subset(key for key, speaker in data.utt2spk.items() if speaker in others).speakers_by_class()
-        taught = {label for label, size in sizes.items() if size >= _INNER_FOLDS}
+        taught = _common_classes(data, others)
         untaught = {data.utt2spk[key] for key, label in data.utt2lang.items() if label not in taught}
         outer = Split(WITHOUT + quote(corpus, safe=""), frozenset(others - untaught), frozenset(own - untaught))
+        # A class with a speaker or two would count as much as any other in the balanced accuracy.
+        common, labels = _common_classes(data, own), data.spk2lang()
+        tested = frozenset(speaker for speaker in outer.scored if labels[speaker] in common)
         if outer.scored and len(taught) > 1:
-            found.append(Fold(outer.name, HeldOut(outer, outer.scored), _dealt_within(outer, data, seed)))
+            found.append(Fold(outer.name, HeldOut(outer, tested or outer.scored), _dealt_within(outer, data, seed)))
     return found
 
 

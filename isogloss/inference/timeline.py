@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 _CHUNK_FRAMES, _MARGIN_FRAMES = 4096, 320  # a minute, and more on either side than a window reaches
 _LONGEST_PAUSE = 0.5  # seconds, within a stretch
 _SHORTEST_PAUSE = 0.2  # seconds, at which a change costs half
-_MIXED_SECONDS, _MIXED_SHARE, _MIXED_PROBABILITY = 2.5, 0.05, 0.97
+_MIXED_SECONDS, _MIXED_SHARE, _MIXED_PROBABILITY = 2.5, 0.05, 0.8
 
 
 class Resolution(NamedTuple):
@@ -29,7 +29,7 @@ class Resolution(NamedTuple):
     change: float  # what a change of class costs, in nats
 
 
-GENDER, COARSE_GENDER, OTHERS = Resolution(16, 50, 2.5), Resolution(64, 50, 2.5), Resolution(64, 200, 3.0)
+GENDER, COARSE_GENDER, OTHERS = Resolution(16, 66, 2.0), Resolution(64, 50, 2.5), Resolution(64, 200, 3.0)
 
 
 @dataclass(frozen=True)

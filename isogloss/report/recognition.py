@@ -11,7 +11,6 @@ from isogloss.asr.words import Errors, rate_with_interval
 from isogloss.io.data_dir import DataDir
 from isogloss.io.files import read_text, read_tsv, write_text
 from isogloss.io.text_tables import format_pairs, read_pairs
-from isogloss.report.headline import texts_are_shared
 from isogloss.report.html_page import Section, write_page
 from isogloss.report.tables import Table
 from isogloss.stages.settings import read_settings
@@ -117,7 +116,7 @@ def _headline(experiment: AsrExperiment) -> list[str]:
         f"{rates[CONTROL]:.1f}% with {experiment.standard_accent}'s for all, and {rates['B0']:.1f}% unadapted.",
         f"{CONTROL} has adapted to the channel and not to the accent, so what the accent saves is measured from it.",
     ]
-    return lines + [_ONE_TEXT] * texts_are_shared(test)
+    return lines + [_ONE_TEXT] * test.has_one_text()
 
 
 def write_report(experiment: AsrExperiment) -> None:
