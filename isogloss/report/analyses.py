@@ -155,10 +155,12 @@ def ga_progress(experiment: Experiment) -> Table:
 
 def by_protocol(experiment: Experiment) -> Table:
     protocols = experiment.protocols()
-    recalls = np.column_stack([np.diag(_confusion(tested)) for tested in protocols.values()]).tolist()
-    return Table(
-        [experiment.label, *protocols], [[name, *row] for name, row in zip(experiment.classes, recalls, strict=True)]
-    )
+    recalls = [(np.diag(_confusion(tested)).tolist(), set(tested.truth)) for tested in protocols.values()]
+    rows = [
+        [name, *(own[number] if number in present else "" for own, present in recalls)]
+        for number, name in enumerate(experiment.classes)
+    ]
+    return Table([experiment.label, *protocols], rows)
 
 
 def by_gender(experiment: Experiment) -> Table:

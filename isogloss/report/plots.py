@@ -80,7 +80,7 @@ def _short(label: object) -> str:
 @_picture
 def heat_map(table: Table, across: str) -> Figure:
     """Of a table of percentages whose first column names the rows."""
-    values = np.array([row[1:] for row in table.rows], float)
+    values = np.array([[cell or 0 for cell in row[1:]] for row in table.rows], float)
     figure = Figure(figsize=(_COLUMN if values.shape[1] <= 14 else _PAGE, min(_PAGE, 1 + 0.19 * len(values))))
     axes = figure.subplots()
     axes.pcolormesh(values, cmap="Blues", vmin=0, vmax=100, rasterized=len(values) > _MOST_CELLS_LABELLED)
@@ -257,7 +257,7 @@ def reliability(table: Table) -> Figure:
 
 @_picture
 def speaker_map(table: Table) -> Figure:
-    """Each class has a marker of its own, and its name at its middle."""
+    """Each class has a marker of its own, besides its colour."""
     labels, points = np.array([row[1] for row in table.rows]), np.array([row[2:] for row in table.rows], float)
     names = np.unique(labels).tolist()
     figure = Figure(figsize=(_COLUMN, 3 + 0.04 * min(len(names), _MOST_CELLS_LABELLED)))
@@ -272,10 +272,6 @@ def speaker_map(table: Table) -> Figure:
             shown.set_urls([*shown.get_urls()] * 2)
     if len(names) <= _MOST_CELLS_LABELLED:
         figure.legend(axes.collections, list(map(_short, names)), **_BELOW | {"ncols": 4})
-        for name in names:
-            axes.annotate(
-                _short(name), tuple(np.median(points[labels == name], axis=0)), ha="center", weight="bold", zorder=0.5
-            )
     axes.set(xlabel=table.header[2], ylabel=table.header[3])
     return figure
 

@@ -38,7 +38,13 @@ def _on_classes(experiment: Experiment) -> Iterator[Section]:
         "confusions-in-order", f"Each {label}'s confusions in order", "The most frequent wrong answers.", table
     )
     table, title = analyses.by_protocol(experiment), f"Accuracy of each {label} by duration and protocol"
-    yield Section("by-duration", title, "Recall in per cent.", table, plots.heat_map(table, "protocol"))
+    yield Section(
+        "by-duration",
+        title,
+        "Recall in per cent, where the class was tested.",
+        table,
+        plots.heat_map(table, "protocol"),
+    )
     yield from speaker_sections(experiment)
     yield from sound_sections(experiment)
     if label == "gender":
