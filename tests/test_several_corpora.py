@@ -122,3 +122,11 @@ def test_a_corpus_of_one_class_teaches_that_class_and_not_its_own_microphone():
         np.vstack([training.inputs, *training.everything.read()]), np.vstack([clean[::2], clean])
     )
     np.testing.assert_array_equal(link.apply(clean), clean)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("words", "count"), [([], 5), (["--config", "conf/whisper-large.conf"], 4), (SMALL, 0)])
+def test_a_configurations_members_last_as_long_as_its_systems(tmp_path, words, count):
+    sheet = write_sheet(tmp_path / "labels.csv", demo_rows(speakers=3))
+    recipe(tmp_path / "exp", "--corpus", sheet, "--stop-stage", "0", *words, name="speech-accent-archive")
+    assert len(json.loads((tmp_path / "exp/settings.json").read_text())["members"].split()) == count

@@ -43,7 +43,7 @@ settle_options() {
   # A configuration's members go with its systems, so they lapse when other systems take the place of those.
   if [[ " ${option_names[*]-} " != *" members "* ]]; then
     for name in $members; do
-      [[ " ${systems[*]-} " == *" ${name%:*} "* ]] || members=
+      [[ " ${systems[*]-} " == *" ${name%%:*} "* ]] || members=
     done
   fi
   if [ "$label" = gender ] && [ ${#systems[@]} = 0 ]; then
