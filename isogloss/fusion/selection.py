@@ -103,7 +103,7 @@ class Fusion:
 
     def share(self, name: str, seconds: Array) -> Array:
         """Of its weight, that a system has on so much speech."""
-        return seconds / (seconds + self.half_seconds.get(name, 0))
+        return 1 / (1 + (self.half_seconds.get(name, 0) / seconds) ** 2)
 
     def _summed(self, scores: Mapping[str, Array], seconds: Array) -> Array:
         names = sorted(self.weights)

@@ -45,11 +45,11 @@ _HEEDED = {
     "recognition": ["seed test_speakers adapt_speakers standard_accent test_corpus", "", "", "seconds min_probability"],
     "": [
         "label seed folds sample_rate speech_detector test_corpus test_each_fold",
-        "clip_seconds copies members whisper_folder",
+        "clip_seconds copies whisper_folder",
         "",
         "keep_extractors keep_supervectors",
         "balanced train_speakers vectors",
-        "fusion_rule ga_population ga_generations ga_resamples fuse_by_projection two_level_fusion any_text",
+        "members fusion_rule ga_population ga_generations ga_resamples fuse_by_projection two_level_fusion any_text",
         "published",
     ],
 }
@@ -112,6 +112,8 @@ def _new_work(stage: int, old: Settings, new: Settings, rate: int) -> str | None
         return None
     if (str(stage) in old["kaldi_stages"]) != (str(stage) in new["kaldi_stages"]):
         return "kaldi_stages"
+    if stage == 1 and old["members"] and not new["members"]:  # a choice needs the inner splits
+        return "members"
     if stage == 1 and set(names(old["protocols"])) | {FULL} != set(names(new["protocols"])) | {FULL}:
         return "protocols"
     last = (Role.FRONT_END, Role.UBM, Role.EMBEDDING, Role.FRAME_SCORER)[min(stage, 4) - 1]
