@@ -187,7 +187,7 @@ def test_timit_and_abi1_in_all_three_pairings(trees):
         if (row["system"], row["protocol"]) == ("codebook-2/pitch-2/loop-back", "full")
     ]
     assert len(shifts) == 3 and sum(float(row["male %"]) for row in shifts) == pytest.approx(100, abs=0.1)
-    assert (trees / "timit/report.html").read_text().count("<img") == 8
+    assert (trees / "timit/report.html").read_text().count("<img") == 10
 
 
 @pytest.mark.slow

@@ -77,6 +77,7 @@ def test_the_equal_error_rate_is_kaldis(seed):
 def test_plda_agrees_with_kaldis_in_both_directions(tmp_path):
     need(kaldi_present(), NEEDS_KALDI)
     vectors, labels = drawn(classes=12, each=4)
+    vectors /= np.sqrt(np.mean(vectors**2))
     keys = [f"s{label:02}-{place:03}" for place, label in enumerate(labels)]
     write_vectors(tmp_path / "v.ark", keys, vectors)
     (tmp_path / "spk2utt").write_text(
@@ -89,10 +90,14 @@ def test_plda_agrees_with_kaldis_in_both_directions(tmp_path):
         for scorer in ("", ".py"):
             script += f"ivector-plda-scoring{scorer} --num-utts=ark:counts plda{trainer} ark:means.ark ark:v.ark "
             script += f"trials scores{trainer}-{scorer}\n"
+    script += "ivector-plda-scoring --normalize-length=false --num-utts=ark:counts plda ark:means.ark ark:v.ark "
+    script += "trials plain\n"
     shell(script + "ivector-copy-plda --binary=false plda text", tmp_path)
     wanted, *others = (np.loadtxt(path, usecols=2) for path in sorted(tmp_path.glob("scores*")))
-    (link := parse_link("plda")).fit(Training(vectors, labels=labels, classes=12))
-    np.testing.assert_allclose([*others, link.apply(vectors[::5]).T.ravel()], [wanted] * 4, atol=2e-3, rtol=1e-4)
+    np.testing.assert_allclose(others, [wanted] * 3, atol=2e-3, rtol=1e-4)
+    (link := parse_link("plda")).fit(Training(vectors / 50, labels=labels, classes=12))
+    plain = np.loadtxt(tmp_path / "plain", usecols=2)
+    np.testing.assert_allclose(link.apply(vectors[::5] / 50).T.ravel(), plain, atol=2e-3, rtol=1e-4)
     np.testing.assert_allclose(Plda.read(tmp_path / "text").psi, link.plda.psi, rtol=1e-4)
 
 

@@ -145,8 +145,8 @@ def test_a_users_own_vectors_enter_at_stage_4(tmp_path):
         for row in rows
     ]
     words = ["--corpus", write_sheet(tmp_path / "labels.csv", rows), "--vectors", "xvector.scp"]
-    write_entries(f"ark,scp:{tmp_path}/xvector.ark,{tmp_path}/xvector.scp", vectors[1:])
-    assert f"lacks {vectors[0][0]}" in recipe("exp", *words, cwd=tmp_path, ok=False).stderr
+    write_entries(f"ark,scp:{tmp_path}/xvector.ark,{tmp_path}/xvector.scp", vectors[3:])
+    assert f"{vectors[0][0]} ({tmp_path}/xvector.scp lacks it)" in recipe("exp", *words, cwd=tmp_path, ok=False).stderr
     write_entries(f"ark,scp:{tmp_path}/xvector.ark,{tmp_path}/xvector.scp", vectors)
-    assert "no model is written" in recipe("exp", *words, cwd=tmp_path).stderr
+    assert "Model: " in recipe("exp", *words, cwd=tmp_path).stdout
     assert table(tmp_path / "exp/results.tsv")[0]["accuracy"] == "100.0" and (tmp_path / "exp/report.html").exists()

@@ -34,7 +34,7 @@ open_experiment() {
   [ -n "${corpus:-}" ] || die "give the corpus with --corpus PATH (see --help)"
   for name in "${corpus[@]}"; do
     [ -e "$name" ] || die "the corpus $name does not exist"
-    if [ "$name" -ef "$exp/data" ] || [ "$name" -ef "$exp/corpus" ] || [ "$(dirname "$name")" -ef "$exp/corpora" ]; then
+    if [ "$name" -ef "$exp/data" ] || [ "$name" -ef "$exp/corpus" ] || [ "$name/../.." -ef "$exp/corpora" ]; then
       die "$name is this experiment's own, and would be overwritten: copy it elsewhere, or choose another --exp"
     fi
   done

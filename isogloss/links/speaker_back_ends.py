@@ -83,7 +83,10 @@ class Cosine(LinearClassifier):
 
 @dataclass
 class PldaScoring(Link):
-    """PLDA with the classes as its speakers, each enrolled by its mean. Its file `plda` is Kaldi's."""
+    """PLDA with the classes as its speakers, each enrolled by its mean. Its file `plda` is Kaldi's.
+
+    It scores as with `--normalize-length=false`: the means of a few classes span too little to be normalised.
+    """
 
     role = Role.CLASSIFIER
     files = ("plda", "means.mat")
@@ -93,15 +96,18 @@ class PldaScoring(Link):
         _require_narrow(self, training)
         classes, means = _by_class(training)
         with fitting(self):
-            self.plda = Plda.fit(training.inputs, classes, self.iterations)
+            # EM starts from unit covariances, so it needs vectors on that scale, as Kaldi's recipes give it.
+            scale = float(np.sqrt(np.mean(np.square(training.inputs, dtype=float)))) or 1.0
+            found = Plda.fit(training.inputs / scale, classes, self.iterations)
+        self.plda = Plda(found.mean * scale, found.transform / scale, found.psi)
         counts = np.bincount(np.asarray(training.labels), minlength=training.classes)
         self.means = np.zeros((training.classes, means.shape[1] + 1), np.float32)  # the last column is the count
         self.means[counts > 0] = np.column_stack([means, counts[counts > 0]])
 
     def apply(self, value: Array) -> Array:
         present = np.flatnonzero(self.means[:, -1])
-        counts, tests = self.means[present, -1:], self.plda.projected(value)
-        enrolled = self.plda.projected(self.means[present, :-1], counts)
+        counts, tests = self.means[present, -1:], self.plda.projected(value, normalise=False)
+        enrolled = self.plda.projected(self.means[present, :-1], normalise=False)
         scores = [self.plda.log_ratios(mean, count, tests) for mean, count in zip(enrolled, counts, strict=True)]
         return all_classes(np.column_stack(scores), present, len(self.means))
 
