@@ -46,7 +46,12 @@ def _chosen(lists: Sequence[Scores], systems: Sequence[Node], settings: FusionSe
 
 def _with_same_text(fusion: Fusion, same_text: Fusion, whole: Scores, other: Scores) -> Fusion:
     """The second fusion takes over where speech is nearer to whole readings than to other words."""
-    both = replace(fusion, same_text=replace(same_text, history=[]))
+    # On one scale, so that calibration and `unknown` learn from both what holds for either.
+    wanted, found = (
+        each(whole.of(whole.tree(each.members).ends), np.zeros(0), whole.seconds).std() for each in (fusion, same_text)
+    )
+    scales = {name: scale * float(found / wanted) for name, scale in same_text.scales.items()}
+    both = replace(fusion, same_text=replace(same_text, scales=scales, history=[]))
     members = whole.tree(both.members).ends
     low, high = (float(np.median(mean_novelty(each.novelty(members)))) for each in (whole, other))
     return replace(both, same_text_below=(low + high) / 2) if low < high else fusion
