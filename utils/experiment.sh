@@ -79,10 +79,11 @@ list_corpus() {
 # Several are each listed in corpora/N/corpus, and then joined. A class that is asked for may be in only some.
 list_corpora() {
   local path number=0 parts=()
-  for path in "${corpus[@]}"; do
+  set -- "${corpus[@]}" # which a recipe may declare as a plain variable
+  for path; do
     echo "Corpus: $path"
     parts+=(--part "$(absolute "$path")" "$exp/corpora/$((++number))/corpus")
-    if [ ${#corpus[@]} = 1 ]; then
+    if [ $# = 1 ]; then
       list_corpus "$path" "$exp/corpus" "$classes"
       return
     fi
