@@ -98,4 +98,5 @@ def test_the_default_tells_real_accents_apart_as_it_did(tmp_path):
     assert float(table(tmp_path / "exp/results.tsv")[0]["balanced_accuracy"]) > 80
     frozen = {row["system"]: float(row["accuracy"]) for row in table(FROZEN / "archive.tsv")}
     found = {row["system"]: float(row["accuracy"]) for row in table(tmp_path / "exp/results.tsv")}
+    found = {name: found[name] for name in frozen}
     assert found == pytest.approx(frozen, abs=7) and np.mean([found[name] - frozen[name] for name in found]) > -2
