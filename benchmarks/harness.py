@@ -55,7 +55,7 @@ def confine(options: Namespace, needs_kaldi: bool = True, cores: int = 1) -> Non
         raise InputError("install GNU time: apt-get install time")
     compileall.compile_dir(PACKAGE, quiet=1)  # as an install does
     os.sched_setaffinity(0, set(range(options.core, options.core + cores)))
-    os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")
+    os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1", ISOGLOSS_CACHE="")
     os.environ["PATH"] = os.pathsep.join([str(RESOURCES / "bin"), os.path.dirname(sys.executable), os.environ["PATH"]])
     options.corpus = options.corpus.resolve()
     options.work.mkdir(parents=True, exist_ok=True)

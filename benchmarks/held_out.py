@@ -49,7 +49,7 @@ def main(options: Namespace) -> None:
     write_text(options.work / "labels.tsv", to_tsv([("path", "speaker", "accent"), *rows]))
     if not (options.work / "recipe").exists():
         subprocess.run([options.command, "new", "recipe", "--corpus", "labels.tsv"], cwd=options.work, check=True)
-    subprocess.run(["recipe/run.sh"], cwd=options.work, check=True)
+    subprocess.run(["recipe/run.sh", "--config", "conf/acoustic.conf"], cwd=options.work, check=True)
     checks = [
         measured(
             options, "held-out speakers", [data.wav[key] for key in held_out], [data.utt2lang[key] for key in held_out]

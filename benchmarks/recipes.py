@@ -44,9 +44,10 @@ class Run:
 
 
 def run(name: str, corpus: Path, *words: str, cores: int = 2) -> Run:
-    """From nothing. Only the results and the model are kept."""
+    """From nothing, and under acoustic.conf unless it names another. Only the results and the model are kept."""
     shutil.rmtree(name, ignore_errors=True)
-    recipe = [str(RESOURCES / "egs/speech-accent-archive/run.sh"), "--corpus", str(corpus), "--exp", name, *words]
+    recipe = [str(RESOURCES / "egs/speech-accent-archive/run.sh"), "--corpus", str(corpus), "--exp", name]
+    recipe += [*([] if "--config" in words else ["--config", "conf/acoustic.conf"]), *words]
     allowed = ",".join(map(str, sorted(os.sched_getaffinity(0))[-cores:]))
     timing = timed(f"taskset --cpu-list {allowed} {shlex.join(recipe)} > {name}.txt")
     stages = [

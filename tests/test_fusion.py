@@ -173,4 +173,4 @@ def test_speech_with_the_training_text_has_members_of_its_own_which_survive_stor
     fusion = Fusion("score", {"any": 1}, {"any": 1}, [], Fusion("score", {"same": 1}, {"same": 1}), np.log(0.1))
     loaded, scores = Fusion.from_stored(asdict(fusion)), {"any": np.eye(2)[[0, 0]], "same": np.eye(2)[[1, 1]]}
     assert loaded == fusion and loaded.members == ["any", "same"]
-    assert loaded(scores, np.array([[0.02, 0.3], [0.2, 0.05]])).argmax(axis=1).tolist() == [1, 0]
+    assert loaded(scores, np.array([[0.02, 0.3], [0.2, 0.05]]), np.ones(2)).argmax(axis=1).tolist() == [1, 0]

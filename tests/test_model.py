@@ -183,11 +183,11 @@ def test_a_damaged_or_newer_model_is_refused(made, tmp_path):
 
 def test_the_report_is_one_file_with_labels_escaped_and_a_tsv_for_each_table(made):
     page = (made.exp / "report.html").read_text()
-    assert "<script" not in page and "&lt;script&gt;$us$" in page and not re.search(r'(src|href)="(?!data:)', page)
+    assert "<script" not in page and "&lt;script&gt;$us$" in page and not re.search(r'(src|href)="(?!data:|#)', page)
     assert page.index("95% interval") < page.index("<table>")
     pictures = [base64.b64decode(source).decode() for source in re.findall(r'base64,([^"]+)', page)]
-    assert len(pictures) == 6 and "&lt;script&gt;$us$" in pictures[0]
-    assert page.count("<table>") == len(list((made.exp / "report").glob("*.tsv"))) == 13
+    assert len(pictures) == 8 and "&lt;script&gt;$us$" in pictures[0]
+    assert page.count("<table>") == len(list((made.exp / "report").glob("*.tsv"))) == 20
     confusion = table(made.exp / "report/confusion.tsv")
     assert [row["accent"] for row in confusion] == ["<script>$us$", "'=1+1", "écossais"]
     recall = np.mean([float(row[row["accent"]]) for row in confusion])

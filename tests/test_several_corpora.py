@@ -14,6 +14,7 @@ from isogloss.fusion.rejection import Rejection, signs
 from isogloss.io.data_dir import DataDir
 
 
+@pytest.mark.slow
 def test_each_corpus_is_left_out_in_turn_and_unknown_speech_counts_in_no_accuracy(tmp_path):
     rows = [row | {"fold": ""} for row in demo_rows(speakers=8)]
     other = [row | {"fold": "", "accent": "Unknown-Accent"} for row in demo_rows(["lancashire"])]

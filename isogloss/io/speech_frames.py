@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 
 from isogloss.arrays import Array
 from isogloss.errors import InputError
-from isogloss.io.tables import checked, open_table, read_table
+from isogloss.io.tables import ReadSpecifier, checked, open_table, read_table
 
 log = logging.getLogger(__name__)
 
@@ -27,6 +27,9 @@ def speech_frames_of(features: str, vad: str) -> Iterator[tuple[str, Array]]:
     decisions = open_table(vad) if vad else None
     dim = None
     for key, frames in read_table(features):
+        if decisions is not None and key not in decisions and ReadSpecifier.parse(vad).permissive:
+            log.warning("%s lacks %s; skipped, as the p flag asks", vad, key)
+            continue
         if checked(key, frames, 2).size and decisions is not None:
             frames = frames.compress(speech_mask(key, frames, decisions), axis=0)
         if not frames.size:
