@@ -1,6 +1,7 @@
 #!/usr/bin/env python3
 """Time every executable that has a counterpart beside it, on one short clip, on many, and on hour-long files."""
 
+import os
 import sys
 from argparse import Namespace
 from pathlib import Path
@@ -42,7 +43,17 @@ MODELS = """
 
 
 def both(name: str, words: str, kaldi_options: str = "") -> tuple[float, float]:
-    return timed(f"{name}.py {words}").seconds, timed(f"{name} {kaldi_options} {words}").seconds
+    def afresh(command: str) -> float:
+        """Replacing a file, or waiting for the other side's to reach the disk, can take longer than the work."""
+        if name != "compute-wer":
+            Path(words.split()[-1].removeprefix("ark:")).unlink(missing_ok=True)
+        os.sync()
+        return timed(command).seconds
+
+    # The best of two, since a virtual machine is slow to write to memory that it has not used lately.
+    commands = f"{name}.py {words}", f"{name} {kaldi_options} {words}"
+    ours, theirs = np.min([list(map(afresh, commands)) for _ in range(2)], axis=0)
+    return ours, theirs
 
 
 def cell(ours: float, theirs: float) -> str:

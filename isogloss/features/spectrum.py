@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numpy.lib.stride_tricks import as_strided
 
 from isogloss.arrays import Array, blocks, row_by_row
 from isogloss.errors import InputError
@@ -79,7 +78,8 @@ class Framing:
     def _framed(self, samples: Array) -> Array:
         step = samples.itemsize
         samples = np.ascontiguousarray(samples)
-        return as_strided(samples, (self.count(len(samples)), self.length), (self.shift * step, step), writeable=False)
+        shape = self.count(len(samples)), self.length
+        return np.ndarray(shape, samples.dtype, samples, strides=(self.shift * step, step))
 
     def energies(self, samples: Array) -> Array:
         """Each frame's energy before pre-emphasis and windowing."""
@@ -102,8 +102,10 @@ class Framing:
         if weights is not None:
             # Real and imaginary parts are squared where they lie, and the product sums them. It is fastest
             # without the bins that no filter uses, and with a multiple of eight columns.
-            used = np.flatnonzero(weights.any(axis=1))[-1] + 1
-            weights = np.pad(np.repeat(weights[:used], 2, axis=0), ((0, 0), (0, -columns % 8)))
+            used = np.flatnonzero(weights)[-1] // columns + 1
+            doubled = np.zeros((used, 2, columns + -columns % 8), np.float32)
+            doubled[:, :, :columns] = weights[:used, None]
+            weights = doubled.reshape(2 * used, -1)
         result = np.empty((count, bins if weights is None else weights.shape[1]), np.float32)
         padded = np.zeros((min(count, _FRAMES_IN_CACHE), self.fft_size), np.float32)
         transformed: Array = np.empty((len(padded), bins), np.complex64)

@@ -83,7 +83,10 @@ def speech_frames(framing: Framing, samples: Array) -> Array:
 
 def loud_frames(log_energy: Array, threshold: float, mean_scale: float, context: int, proportion: float) -> Array:
     """Kaldi's energy detector: frames enough of whose neighbours are above a threshold."""
-    loud = np.concatenate([[0], np.cumsum(log_energy > threshold + mean_scale * log_energy.mean())])
+    is_loud = log_energy > threshold + mean_scale * log_energy.mean()
+    if not context:
+        return is_loud >= proportion
+    loud = np.concatenate([[0], np.cumsum(is_loud)])
     frame = np.arange(len(log_energy))
     start, end = np.maximum(frame - context, 0), np.minimum(frame + context + 1, len(frame))
     return loud[end] - loud[start] >= np.float32(proportion) * (end - start).astype(np.float32)

@@ -5,6 +5,7 @@ unpickle entries and accept truncated ones, so it is only ever shown a `_Guard`.
 """
 
 import io
+import math
 import re
 import struct
 from typing import Any, BinaryIO
@@ -17,7 +18,8 @@ from isogloss.errors import InputError
 from isogloss.io.compression import FEWEST_ROWS, compressed, decompressed
 
 BINARY = b"\0B"
-_ARRAY_TOKENS = (b"FM", b"FV", b"DM", b"DV", b"CM", b"CM2", b"CM3")
+_PLAIN_TYPES = {b"FM": "<f4", b"FV": "<f4", b"DM": "<f8", b"DV": "<f8"}
+_SIZES = {b"V": struct.Struct("<bi"), b"M": struct.Struct("<bibi")}  # each size follows its own width, which is 4
 _LONGEST_TOKEN = 4096
 _CHUNK = 1 << 26
 _WORD = re.compile(rb"(\S+)\s")
@@ -124,10 +126,12 @@ class ObjectReader:
                 return rows[0].astype(np.float32) if rows else np.zeros(0, np.float32)
             return np.array(rows, np.float32, ndmin=2)
         token = read_token(self._stream)
-        if token not in _ARRAY_TOKENS:
-            raise InputError(f"it holds {token[:12]!r}, not a vector or matrix of real numbers")
+        if token in _PLAIN_TYPES:
+            return self._plain(_SIZES[token[1:]], np.dtype(_PLAIN_TYPES[token]))
         if token == b"CM":
             return decompressed(self.raw)
+        if token not in (b"CM2", b"CM3"):
+            raise InputError(f"it holds {token[:12]!r}, not a vector or matrix of real numbers")
         if not __debug__:
             raise InputError("kaldiio cannot read under python -O: unset PYTHONOPTIMIZE")
         try:
@@ -135,7 +139,15 @@ class ObjectReader:
                 array = read_matrix_or_vector(_Guard(BINARY + token + b" ", self._stream))
         except (AssertionError, ValueError):
             raise InputError("it has a damaged header") from None
-        return array.astype(np.float64 if token.startswith(b"D") else np.float32, copy=not array.flags.writeable)
+        return array.astype(np.float32)
+
+    def _plain(self, sizes: struct.Struct, kind: np.dtype) -> Array:
+        """Through kaldiio, the header of a short utterance takes longer than its frames."""
+        header = sizes.unpack(read_exactly(self._stream, sizes.size))
+        if set(header[::2]) != {4} or min(shape := header[1::2]) < 0:
+            raise InputError("it has a damaged header")
+        array = np.ndarray(shape, kind, read_exactly(self._stream, math.prod(shape) * kind.itemsize))
+        return array if array.flags.writeable else array.copy()
 
     def lower_triangle(self) -> Array:
         """A symmetric matrix, as its lower triangle row by row."""

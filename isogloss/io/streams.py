@@ -1,5 +1,6 @@
 """Kaldi's extended file names: a file, `-`, `command |` to read and `| command` to write."""
 
+import fcntl
 import glob
 import io
 import os
@@ -16,7 +17,7 @@ from pathlib import Path
 from typing import BinaryIO, cast
 
 from isogloss.errors import InputError
-from isogloss.io.files import atomic_output
+from isogloss.io.files import BUFFER_BYTES, atomic_output
 from isogloss.io.tracing import note_input
 
 _SIGPIPE_STATUSES = (-13, 141)
@@ -113,6 +114,9 @@ def open_input(name: str, is_entry: bool = False) -> Iterator[io.BufferedReader]
 @contextmanager
 def open_output(name: str) -> Iterator[BinaryIO]:
     if name == "-":
+        # A wider pipe saves most of the switches between its two programs. Only Linux has the call.
+        with suppress(AttributeError, OSError):
+            fcntl.fcntl(sys.stdout, fcntl.F_SETPIPE_SZ, BUFFER_BYTES)
         yield sys.stdout.buffer
         sys.stdout.buffer.flush()
     else:

@@ -30,18 +30,18 @@ def decoding(stream: BinaryIO, stack: ExitStack) -> Decoding:
         file = stack.enter_context(soundfile.SoundFile(source))
     except soundfile.LibsndfileError:
         raise UnreliableError from None
-    if file.subtype.startswith("MPEG"):  # it has to guess their length, and stops there
+    if (subtype := file.subtype).startswith("MPEG"):  # it has to guess their length, and stops there
         raise UnreliableError
 
     def blocks() -> Iterator[Array]:
-        found = 0
+        found, kind = 0, "int16" if subtype == "PCM_16" else "float32"
         try:
-            while len(block := file.read(_BLOCK, "int16" if file.subtype == "PCM_16" else "float32", always_2d=True)):
+            while found != file.frames and len(block := file.read(_BLOCK, kind, always_2d=True)):
                 found += len(block)
                 yield block
         except soundfile.LibsndfileError:
             raise UnreliableError from None
-        if file.format == "FLAC" and found != file.frames:
+        if found != file.frames and file.format == "FLAC":
             raise UnreliableError
 
     notes = file.extra_info
@@ -49,7 +49,7 @@ def decoding(stream: BinaryIO, stack: ExitStack) -> Decoding:
     is_cut = bool(sizes and int(sizes[2]) < int(sizes[1]) < _UNKNOWN_LENGTH)
     is_exact = file.frames < 1 << 48 and file.format != "OGG"  # it counts the samples that Vorbis trims
     return Decoding(
-        "pcm" if file.subtype.startswith(("PCM", "FLOAT", "DOUBLE")) else file.subtype.lower(),
+        "pcm" if subtype.startswith(("PCM", "FLOAT", "DOUBLE")) else subtype.lower(),
         file.samplerate,
         blocks(),
         file.frames * is_exact,
