@@ -151,21 +151,6 @@ def write_wavs(corpus: Path, hours: float) -> dict[str, str]:
     return labels
 
 
-def feature_commands(side: str) -> tuple[str, str]:
-    """MFCC; then SDC, sliding mean removal and energy VAD. Both sides take the same words."""
-    end = ".py" if side == "ours" else ""
-    mfcc = f"compute-mfcc-feats{end} --dither=0 --num-ceps=7 --high-freq=3800 scp:all.scp ark:{side}/mfcc.ark"
-    rest = f"""
-        compute-vad{end} --vad-energy-threshold=5.5 ark:{side}/mfcc.ark ark:{side}/vad.ark
-        add-deltas-sdc{end} ark:{side}/mfcc.ark ark:- |
-            apply-cmvn-sliding{end} --center=true --cmn-window=300 ark:- ark:- |
-            select-voiced-frames{end} ark:- ark,s,cs:{side}/vad.ark ark,scp:{side}/feats.ark,{side}/all.scp
-        for part in train test; do
-            awk 'NR == FNR {{ keep[$1]; next }} $1 in keep' $part.scp {side}/all.scp > {side}/$part.scp
-        done"""
-    return f"mkdir -p {side}; {mfcc}", rest
-
-
 def kaldi_start(ubm: str, rank: int, features: str) -> str:
     """What Kaldi does before its first iteration of T: the initial model, and the pruned posteriors."""
     return f"""

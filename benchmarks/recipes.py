@@ -1,7 +1,6 @@
 #!/usr/bin/env python3
 """Time whole recipes on two cores: each configuration, each stage swapped for Kaldi's, and large or odd corpora."""
 
-import os
 import re
 import shlex
 import shutil
@@ -23,7 +22,7 @@ from isogloss.io.files import read_text, to_tsv, write_text
 from isogloss.parallel import ordered_map
 
 CONFIGURATIONS = (
-    "default,acoustic,ivector,thesis,thesis-classifiers,thesis-full,baselines,stanford,whisper-base,whisper"
+    "default,acoustic,lre07,ivector,thesis,thesis-classifiers,thesis-full,baselines,stanford,whisper-base,whisper"
 )
 COSTS = "minutes", "peak GB a job", "disk GB"
 SWAPPED_SYSTEM = "sdc-13-20/ubm-128/ivector-100-5/lnorm/lda/ldc"
@@ -43,13 +42,12 @@ class Run:
         return self.timing.seconds / 60, self.timing.peak_megabytes / 1024, self.disk_gigabytes
 
 
-def run(name: str, corpus: Path, *words: str, cores: int = 2) -> Run:
+def run(name: str, corpus: Path, *words: str) -> Run:
     """From nothing, and under acoustic.conf unless it names another. Only the results and the model are kept."""
     shutil.rmtree(name, ignore_errors=True)
     recipe = [str(RESOURCES / "egs/speech-accent-archive/run.sh"), "--corpus", str(corpus), "--exp", name]
     recipe += [*([] if "--config" in words else ["--config", "conf/acoustic.conf"]), *words]
-    allowed = ",".join(map(str, sorted(os.sched_getaffinity(0))[-cores:]))
-    timing = timed(f"taskset --cpu-list {allowed} {shlex.join(recipe)} > {name}.txt")
+    timing = timed(f"{shlex.join(recipe)} > {name}.txt")
     stages = [
         int(each or 0) for each in re.findall(r"job\(s\) in (\d+) s|up to date|no jobs", read_text(f"{name}.txt"))
     ]
@@ -93,13 +91,13 @@ def perturbed(corpus: Path, copies: int) -> Path:
 
 def scale(corpus: Path) -> None:
     audio = {copies: perturbed(corpus, copies) for copies in (1, 10)}
-    runs = {(n, cores): run(f"scale-{n}x", audio[n], cores=cores) for n, cores in ((1, 1), (1, 2), (10, 2))}
-    show(("corpus", "cores", *COSTS), [(f"{n}x", cores, *done.cells()) for (n, cores), done in runs.items()])
+    runs = {n: run(f"scale-{n}x", audio[n], "--config", "conf/default.conf") for n in audio}
+    show(("corpus", *COSTS), [(f"{n}x", *done.cells()) for n, done in runs.items()])
     rows = []
     for stage in range(8):
         logs = Path(f"scale-10x/log/stage{stage}").rglob("job.log")
         jobs = [float(re.findall(r"after ([\d.]+) s", read_text(log))[-1]) for log in logs]
-        rows.append((stage, *(runs[n, 2].stages[stage] for n in audio), len(jobs), round(sum(jobs)), round(max(jobs))))
+        rows.append((stage, *(runs[n].stages[stage] for n in audio), len(jobs), round(sum(jobs)), round(max(jobs))))
     show(("stage", "seconds at 1x", "at 10x", "jobs at 10x", "their seconds", "the longest's"), rows)
 
 

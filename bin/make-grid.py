@@ -31,7 +31,9 @@ def main(options: Namespace) -> None:
         message = "leaving out the front ends that reach above the audio's %g Hz: %s"
         logging.getLogger("isogloss").info(message, options.sample_rate / 2, some_of(dropped, 18))
     update_text(options.directory / "systems.txt", "".join(f"{name}\n" for name in systems))
-    update_text(options.directory / "grid.txt", format_grid(Tree(systems, options.sample_rate)))
+    update_text(
+        options.directory / "grid.txt", format_grid(Tree(systems, options.sample_rate), bool(options.selection))
+    )
 
 
 if __name__ == "__main__":

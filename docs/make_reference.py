@@ -14,11 +14,14 @@ from isogloss.io.program import Program
 from isogloss.links.chain import LINKS, settings_of
 from isogloss.report.tables import Table
 
+MOST_REPEATED = 8
+
 
 def described(title: str, summary: str | None, rows: list[tuple[str, str]]) -> Iterator[str]:
     yield f"### {title}"
     yield summary or ""
-    yield Table(("word", "meaning"), rows).markdown()
+    if rows:
+        yield Table(("word", "meaning"), rows).markdown()
 
 
 def script(path: Path, title: str) -> Iterator[str]:
@@ -32,6 +35,19 @@ def script(path: Path, title: str) -> Iterator[str]:
     opening = " ".join(re.findall(r"^# (?!shellcheck)(.*)", text.partition("\n#\n")[0], re.MULTILINE))
     usage = text.partition("# Usage: ")[2].partition("\n")[0]
     yield from described(title, f"{opening} `{usage}`", rows)
+
+
+def executable(path: Path, title: str, shown: dict[str, list[tuple[str, str]]]) -> Iterator[str]:
+    """A long list of words that an earlier one has too is not given again."""
+    found = runpy.run_path(str(path))
+    program: Program = found["program"]
+    rows, summary = program.reference(), found["__doc__"]
+    alike = max(shown, key=lambda name: len(set(shown[name]) & set(rows)), default="")
+    shown[title] = rows
+    if len(shared := [row for row in rows if row in shown.get(alike, ())]) >= MOST_REPEATED:
+        summary += f" As in `{alike}`, it takes {', '.join(f'`{word}`' for word, _ in shared)}."
+        rows = [row for row in rows if row not in shared]
+    yield from described(title, summary, rows)
 
 
 def parts() -> Iterator[str]:
@@ -66,14 +82,16 @@ def parts() -> Iterator[str]:
     yield "## Executables"
     yield "They take `--name=value`, and `--config=FILE` with one such option a line. Others are refused."
     yield "All take `--print-args`, and `--verbose=-1` to log only warnings."
-    for path in [
-        *sorted(RESOURCES.glob("bin/*.py")),
-        *sorted(RESOURCES.glob("local/*.py")),
-        RESOURCES / "utils/validate_data_dir.py",
-    ]:
-        found = runpy.run_path(str(path))
-        program: Program = found["program"]
-        yield from described(str(path.relative_to(RESOURCES)), found["__doc__"], program.reference())
+    yield "These are the ones that the manual has you call. The others serve recipes, and `--help` describes them."
+    pages = (page for page in Path(__file__).parent.glob("*.md") if page.name != "reference.md")
+    named = set(re.findall(r"[\w-]+\.py", " ".join(page.read_text() for page in pages)))
+    shown: dict[str, list[tuple[str, str]]] = {}
+    for path in [*sorted(RESOURCES.glob("bin/*.py")), RESOURCES / "utils/validate_data_dir.py"]:
+        if path.name in named:
+            yield from executable(path, path.name, shown)
+    yield from executable(RESOURCES / "local/prepare_csv.py", "local/prepare_csv.py", shown)
+    others = (path.name for path in sorted(RESOURCES.glob("local/prepare_*.py")) if path.name != "prepare_csv.py")
+    yield f"The scripts for published corpora take the same words: {', '.join(f'`{name}`' for name in others)}."
 
 
 if __name__ == "__main__":

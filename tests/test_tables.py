@@ -193,4 +193,6 @@ def test_pipes_ranges_and_missing_keys_are_as_in_kaldi(tmp_path):
     for last, fits in ((4, True), (5, False)):
         shell(f"sed -n '1s/$/[1:{last}]/p' a.scp | copy-feats.py scp:- ark,t:-", tmp_path, ok=fits)
     assert shell("select-voiced-frames.py scp:a.scp ark,p:vad.txt ark,t:-", tmp_path).stdout.split()[0] == "b"
-    assert "no voice activity" in shell("select-voiced-frames.py scp:a.scp ark:vad.txt ark,t:-", tmp_path, ok=False).stderr
+    assert (
+        "no voice activity" in shell("select-voiced-frames.py scp:a.scp ark:vad.txt ark,t:-", tmp_path, ok=False).stderr
+    )

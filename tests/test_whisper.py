@@ -156,12 +156,16 @@ def test_windows_in_bytes_at_any_length_are_cached_and_encoded_once(weights, tmp
     assert (
         len(quick.places(whole, frames)) == len(frames.values) and sum(heard_seconds) < len(whole.samples) / 16000 - 0.5
     )
-    count = len(heard_seconds)
+    count, cache, quick.cache = len(heard_seconds), quick.cache, None
     first, last = (quick.apply(EXCERPTS[name](whole)[""]).values for name in ("first-part", "last-part"))
     np.testing.assert_array_equal(
         np.vstack([first, last]), np.vstack([frames.values[: len(first)], frames.values[-len(last) :]])
     )
-    assert len(heard_seconds) == count > 1 and quick.cache.stat().st_mode & 0o77 == 0
+    quick.cache = cache
+    whole.encoded.clear()
+    quick.apply(whole)
+    assert len(heard_seconds) == count > 1 and cache.stat().st_mode & 0o77 == 0
+    whole.encoded.clear()
     next(quick.cache.glob("*/*.npy")).write_bytes(b"damaged")
     np.testing.assert_array_equal(quick.apply(whole).values, frames.values)
     prune(quick.cache, 0)

@@ -1,7 +1,7 @@
 """One recording's spectra and speech decisions, computed once for every front end that reads it."""
 
 import copy
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from functools import cache, cached_property
 
 import numpy as np
@@ -33,6 +33,7 @@ class Recording:
         self.places = np.arange(self.frames)  # of its frames, in the recording that it was cut from
         # A recording whose encoded frames it may share, and the frame of that at which it starts.
         self.context: tuple[Recording, int] | None = None
+        self.encoded: dict[Hashable, list[Array]] = {}  # an encoder's windows, for the excerpts that share them
         self._all_speech = all_speech
 
     @cached_property

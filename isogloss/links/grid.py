@@ -32,7 +32,7 @@ def _grouped(nodes: Iterable[Node], key: Callable[[Node], object]) -> list[list[
     return list(groups.values())
 
 
-def grid(tree: Tree) -> Iterator[tuple[str, int, Sequence[Node]]]:
+def grid(tree: Tree, one_split: bool) -> Iterator[tuple[str, int, Sequence[Node]]]:
     """Each kind of work, the round in which it can be done, and the chains that one job serves."""
     front_ends = tree.with_role(Role.FRONT_END)
     pretrained = [node for node in front_ends if node.front_end and node.front_end.pretrained]
@@ -55,14 +55,18 @@ def grid(tree: Tree) -> Iterator[tuple[str, int, Sequence[Node]]]:
         narrow = [node for node in own if not node.link.is_wide]
         yield from [("embeddings", 1, narrow)] * bool(narrow)
         yield "all-embeddings", 1, own
-    # Back ends are quick, so one job serves all of a front end's. Scoring frames is not.
-    for own in _grouped(tree.with_role(Role.CLASSIFIER), lambda node: node.lineage[0]):
+    # Back ends are quick, so one job serves all of a front end's, unless that would leave cores idle.
+    for own in _grouped(
+        tree.with_role(Role.CLASSIFIER),
+        lambda node: node.ancestor(Role.EMBEDDING).parent if one_split else node.lineage[0],
+    ):
         yield "wide-" * any(node.ancestor(Role.EMBEDDING).link.is_wide for node in own) + "back-ends", 1, own
     for family in families(tree.first_frame_scorers()):
         yield "back-ends", 1, [node for first in family for node in (first, *first.descendants())]
 
 
-def format_grid(tree: Tree) -> str:
+def format_grid(tree: Tree, one_split: bool = False) -> str:
     return "".join(
-        " ".join([kind, str(number), *(node.name for node in nodes)]) + "\n" for kind, number, nodes in grid(tree)
+        " ".join([kind, str(number), *(node.name for node in nodes)]) + "\n"
+        for kind, number, nodes in grid(tree, one_split)
     )

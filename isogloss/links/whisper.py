@@ -109,9 +109,11 @@ class Whisper(FrontEnd):
 
         def encoded(window: tuple[Array, Array]) -> list[Array]:
             own, places = window
-            layers = self.encoder.window(shifts[own].ravel(), whole.framing.rate, self.stride, self.cache)
+            if (key := (self.encoder, self.stride, own.tobytes())) not in whole.encoded:
+                samples = shifts[own].ravel()
+                whole.encoded[key] = self.encoder.window(samples, whole.framing.rate, self.stride, self.cache)
             rows = np.flatnonzero((places >= 0) & (places < recording.frames))
-            return [frames.take(rows, axis=0, mode="clip") for frames in layers]
+            return [frames.take(rows, axis=0, mode="clip") for frames in whole.encoded[key]]
 
         parts = zip(*ordered_map(encoded, windows), strict=True)
         return {layer: np.vstack(own, dtype=np.float32) for layer, own in zip(self.encoder.layers, parts, strict=True)}
