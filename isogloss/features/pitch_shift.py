@@ -10,7 +10,7 @@ from isogloss.io.audio import resample
 
 def shifted(samples: Array, rate: int, semitones: float) -> Array:
     """As SoundTouch does it: FFmpeg's WSOLA filter changes the tempo, and resampling restores it. Formants move too."""
-    import av
+    import av.filter
 
     factor = 2 ** (semitones / 12)
     graph = av.filter.Graph()
