@@ -5,10 +5,10 @@ on the mixture's mean first, so float32 is enough however far from zero they lie
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,6 +20,18 @@ from isogloss.errors import InputError
 LOWEST_EXPONENT = -41.0
 _MOST_BY_PASSES = 64  # numpy finds a maximum a hundred times faster than it sorts
 _PRUNED_SHARE = 1 / 2048  # of the frame's best component
+_FRAMES_PER_RUN = 2048
+
+
+class Likely(NamedTuple):
+    """Some frames, and their likely components, listed frame after frame."""
+
+    expanded: Array
+    best: Array  # each frame's best score
+    starts: Array  # where each frame's entries start, and where the last one's end
+    owners: Array  # each entry's frame
+    components: Array
+    shares: Array  # each entry's likelihood over its frame's best
 
 
 @dataclass(frozen=True)
@@ -52,23 +64,53 @@ class DiagonalGmm:
         columns = np.column_stack([self.constants(means), means / self.variances, -0.5 / self.variances])
         return np.ascontiguousarray(columns.T, np.float32)
 
-    def scored_blocks(self, frames: Array, device: Device = CPU) -> Iterator[tuple[Any, Any, Any]]:
-        """For each block: its expanded frames, every component's score, and each frame's best score."""
+    def _expanded(self, frames: Array, device: Device = CPU) -> Any:
         if frames.shape[1] != self.dim:
             raise InputError(f"the features have {frames.shape[1]} dimensions and the model has {self.dim}")
-        xp, coefficients, centre = device.xp, device.put(self._coefficients), device.put(self.centre)
-        rows = max(1, min(len(frames), max(128, device.values_per_block // max(128, self.size))))
-        all_expanded = xp.ones((rows, 1 + 2 * self.dim), dtype=xp.float32, device=device.place)
-        for block in blocks(len(frames), rows):
-            centred, expanded = device.put(frames[block]) - centre, all_expanded[: block.stop - block.start, :]
-            expanded[:, 1 : 1 + self.dim] = centred
-            expanded[:, 1 + self.dim :] = centred * centred
-            scores = expanded @ coefficients
+        xp, centred = device.xp, device.put(frames) - device.put(self.centre)
+        expanded = xp.empty((len(frames), 1 + 2 * self.dim), dtype=xp.float32, device=device.place)
+        expanded[:, 0], expanded[:, 1 : 1 + self.dim], expanded[:, 1 + self.dim :] = 1, centred, centred * centred
+        return expanded
+
+    def _row_blocks(self, frames: int, device: Device = CPU) -> list[slice]:
+        return blocks(frames, max(128, device.values_per_block // max(128, self.size)))
+
+    def scored_blocks(self, frames: Array, device: Device = CPU) -> Iterator[tuple[Any, Any, Any]]:
+        """For each block: its expanded frames, every component's score, and each frame's best score."""
+        coefficients = device.put(self._coefficients)
+        for block in self._row_blocks(len(frames), device):
+            scores = (expanded := self._expanded(frames[block], device)) @ coefficients
             yield expanded, scores, device.row_maxima(scores)
+
+    def likely_components(self, frames: Array, lowest: Callable[[Array, Array], Array]) -> Iterator[Likely]:
+        """Those whose scores reach a frame's `lowest`, which is given a block's scores and each frame's best.
+
+        Only the scores must fit the cache, so all else is done for several blocks at once.
+        """
+        for run in blocks(len(frames), _FRAMES_PER_RUN):
+            expanded, parts = self._expanded(frames[run]), []
+            for block in self._row_blocks(len(expanded)):
+                best = CPU.row_maxima(scores := expanded[block] @ self._coefficients)
+                kept = np.flatnonzero(scores >= lowest(scores, best)[:, None])
+                parts.append((best, kept.astype(np.int32) + block.start * self.size, scores.take(kept)))
+            best, kept, scores = map(np.concatenate, zip(*parts, strict=True))
+            if not np.isfinite(best).all():
+                raise InputError("the features hold values that are not finite")
+            starts = np.searchsorted(kept, np.arange(len(best) + 1, dtype=np.int32) * self.size).astype(np.int32)
+            owners = kept // self.size
+            yield Likely(expanded, best, starts, owners, kept - owners * self.size, np.exp(scores - best.take(owners)))
 
     def log_likelihoods(self, frames: Array) -> Array:
         parts = (best + np.log(all_shares(scores, best)[1]) for _, scores, best in self.scored_blocks(frames))
         return np.concatenate([np.zeros(0), *parts])
+
+    def _sparse_shares(self, frames: Array) -> Iterator[tuple[Array, Array, Any, Array]]:
+        """In a large mixture, a frame has only a few components worth counting."""
+        from scipy.sparse import csc_array
+
+        for run in self.likely_components(frames, lambda _, best: best + math.log(_PRUNED_SHARE)):
+            shares = csc_array((run.shares, run.components, run.starts), shape=(self.size, len(run.best)))
+            yield run.expanded, run.best, shares, np.add.reduceat(run.shares, run.starts[:-1])
 
     @row_by_row()
     def moments(self, frames: Array, order: int, device: Device = CPU) -> tuple[Array, float]:
@@ -76,9 +118,11 @@ class DiagonalGmm:
         # Pruning pays in a large mixture, and on frames as wide as an encoder's only in a larger one.
         width, pruned = 1 + order * self.dim, self.size >= (256 if self.dim <= 128 else 512)
         sums, log_likelihood = np.zeros((self.size, width)), 0.0
-        for expanded, scores, best in self.scored_blocks(frames, device):
-            sparse = pruned and device is CPU
-            shares, totals = _likely_shares(scores, best) if sparse else all_shares(scores, best, device, pruned)
+        dense = (
+            (expanded, best, *all_shares(scores, best, device, pruned))
+            for expanded, scores, best in self.scored_blocks(frames, device)
+        )
+        for expanded, best, shares, totals in self._sparse_shares(frames) if pruned and device is CPU else dense:
             sums += device.get(shares @ (expanded[:, :width] / totals[:, None]))
             log_likelihood += float((device.get(best) + np.log(device.get(totals))).sum(dtype=np.float64))
         return sums, log_likelihood
@@ -105,25 +149,3 @@ def best_components(scores: Array, count: int) -> tuple[Array, Array]:
         best[:, rank] = scores[frame, found]
         scores[frame, found] = -np.inf
     return best, components
-
-
-def components_above(scores: Array, best: Array, lowest: Array) -> tuple[Array, Array, Array, Array]:
-    """For each score that reaches its frame's `lowest`: its frame, its component, and its likelihood over the best's.
-
-    The fourth array says where each frame's entries start, and where the last one's end.
-    """
-    if not np.isfinite(best).all():
-        raise InputError("the features hold values that are not finite")
-    kept = np.flatnonzero(scores >= lowest[:, None])
-    frame = (kept // scores.shape[1]).astype(np.int32)
-    starts = np.searchsorted(frame, np.arange(len(scores) + 1, dtype=np.int32)).astype(np.int32)
-    shares = np.exp(scores.take(kept) - best.take(frame))
-    return frame, kept.astype(np.int32) - frame * scores.shape[1], shares, starts
-
-
-def _likely_shares(scores: Array, best: Array) -> tuple[Any, Array]:
-    """`all_shares` as a sparse matrix. In a large mixture, a frame has only a few components worth counting."""
-    from scipy.sparse import csc_array
-
-    _, component, shares, starts = components_above(scores, best, best + math.log(_PRUNED_SHARE))
-    return csc_array((shares, component, starts), shape=scores.shape[::-1]), np.add.reduceat(shares, starts[:-1])

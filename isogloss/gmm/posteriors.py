@@ -1,5 +1,6 @@
 """Kaldi's tables of posteriors: for each frame, some Gaussians and their weights."""
 
+import math
 import re
 import struct
 from dataclasses import dataclass
@@ -8,7 +9,7 @@ import numpy as np
 
 from isogloss.arrays import Array
 from isogloss.errors import InputError
-from isogloss.gmm.diagonal import DiagonalGmm, components_above
+from isogloss.gmm.diagonal import DiagonalGmm
 from isogloss.io.objects import ObjectReader, ObjectWriter
 
 _NUMBER = np.dtype([("size", "u1"), ("value", "<i4")])  # a float32 takes the same five bytes
@@ -29,9 +30,11 @@ class Posteriors:
     def of(cls, gmm: DiagonalGmm, frames: Array, most: int, least_weight: float) -> "Posteriors":
         """Each frame's `most` likeliest Gaussians, less those under `least_weight`, scaled to sum to 1."""
         parts, most = [], min(most, gmm.size)
-        for _, scores, best in gmm.scored_blocks(frames):
-            lowest = best + np.log(min(least_weight, 1)) if least_weight else np.partition(scores, -most)[:, -most]
-            owners, gaussians, shares, starts = components_above(scores, best, lowest.astype(np.float32))
+
+        def lowest(scores: Array, best: Array) -> Array:
+            return best + math.log(min(least_weight, 1)) if least_weight else np.partition(scores, -most)[:, -most]
+
+        for *_, starts, owners, gaussians, shares in gmm.likely_components(frames, lowest):
             order = np.argsort((owners.astype(np.int64) << 32) - shares.view(np.int32))  # its bits sort as a share does
             gaussians, shares, ranks = gaussians[order], shares[order], np.arange(len(order)) - starts[owners]
             # As in Kaldi, a weight is first compared with the best one, and then with all that passed.
