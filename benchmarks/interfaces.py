@@ -72,11 +72,11 @@ def in_python(method: Callable[[Array, int], object], speech: Array) -> str:
 def main(options: Namespace) -> None:
     models = [name if name in SHIPPED else str(Path(name).resolve()) for name in options.models]
     confine(options, needs_kaldi=False)
+    loaded = list(map(isogloss.load, models))  # first, so that no download is timed
     write_inputs(speech := some_speech(options.corpus), options.clips)
     rows = [
         (title, *(by_command(model, words) for model in models)) for title, words in commands(options.clips).items()
     ]
-    loaded = list(map(isogloss.load, models))
     for method in ("classify", "segment", "embed", "explain"):
         rows.append((f"`{method}` 30 s in Python", *(in_python(getattr(model, method), speech) for model in loaded)))
     show(("seconds (peak MB)", *(Path(model.removesuffix("/model")).name for model in models)), rows)

@@ -284,11 +284,12 @@ def evidence_over_time(steps: Sequence[tuple[Any, float]], words: Sequence[Any],
     span = max(10, np.ceil((ends[-1] - origin) / 8))
     rows = max(1, int(np.ceil((ends[-1] - origin) / span)))
     figure = Figure(figsize=(_PAGE, 0.6 + 1.3 * rows))
-    edges, heights = np.column_stack([starts, ends]).ravel(), np.column_stack([values, 0 * values]).ravel()[:-1]
+    edges, heights = np.column_stack([starts, ends]), np.column_stack([values, 0 * values])
     for row, axes in enumerate(figure.subplots(rows, sharey=True, squeeze=False)[:, 0]):
         first = origin + row * span
-        axes.stairs(heights.clip(0), edges, fill=True, color="#2b6cb0")
-        axes.stairs(heights.clip(max=0), edges, fill=True, color="#dd6b20")
+        shown = (ends > first) & (starts < first + span)
+        for side, colour in ((heights.clip(0), "#2b6cb0"), (heights.clip(max=0), "#dd6b20")):
+            axes.fill_between(edges[shown].ravel(), side[shown].ravel(), step="post", color=colour, linewidth=0)
         axes.set_xlim(first, first + span if rows > 1 else ends[-1])
         for word in (word for word in words if span <= 20 and first <= word.start < first + span):
             where = {"transform": axes.get_xaxis_transform(), "ha": "center", "rotation": 90, "size": 6}
