@@ -13,8 +13,6 @@ from typing import Any, BinaryIO
 from isogloss.errors import InputError
 from isogloss.io.tracing import make_room, note_input, note_output
 
-BUFFER_BYTES = 1 << 20
-
 
 @contextmanager
 def atomic_output(path: str | Path, guarded: bool = True) -> Iterator[BinaryIO]:
@@ -29,7 +27,7 @@ def atomic_output(path: str | Path, guarded: bool = True) -> Iterator[BinaryIO]:
     # A fixed name, so that the next run reclaims what a killed one left.
     partial = path.with_name(f".{path.name}.partial")
     try:
-        with partial.open("wb", BUFFER_BYTES) as stream:
+        with partial.open("wb") as stream:
             yield stream
         if guarded:
             make_room(path)

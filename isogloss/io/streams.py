@@ -17,10 +17,11 @@ from pathlib import Path
 from typing import BinaryIO, cast
 
 from isogloss.errors import InputError
-from isogloss.io.files import BUFFER_BYTES, atomic_output
+from isogloss.io.files import atomic_output
 from isogloss.io.tracing import note_input
 
 _SIGPIPE_STATUSES = (-13, 141)
+_PIPE_BYTES = 1 << 20
 
 
 def is_pipe(name: str) -> bool:
@@ -116,7 +117,7 @@ def open_output(name: str) -> Iterator[BinaryIO]:
     if name == "-":
         # A wider pipe saves most of the switches between its two programs. Only Linux has the call.
         with suppress(AttributeError, OSError):
-            fcntl.fcntl(sys.stdout, fcntl.F_SETPIPE_SZ, BUFFER_BYTES)
+            fcntl.fcntl(sys.stdout, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
         yield sys.stdout.buffer
         sys.stdout.buffer.flush()
     else:
