@@ -79,7 +79,7 @@ class Framing:
         step = samples.itemsize
         samples = np.ascontiguousarray(samples)
         shape = self.count(len(samples)), self.length
-        return np.ndarray(shape, samples.dtype, samples, strides=(self.shift * step, step))
+        return np.ndarray(shape, samples.dtype, samples.data.toreadonly(), strides=(self.shift * step, step))
 
     def energies(self, samples: Array) -> Array:
         """Each frame's energy before pre-emphasis and windowing."""
