@@ -14,10 +14,9 @@ from harness import RATE, benchmark_program, confine, in_process, show, some_spe
 
 import isogloss
 from isogloss.arrays import Array
+from isogloss.inference.storage import SHIPPED
 from isogloss.io.files import write_text
 from isogloss.io.textgrid import format_textgrid
-
-SHIPPED = "accent", "gender"
 
 program = benchmark_program(__doc__)
 program.option("clips", 1000, "clips of 3 s", minimum=1)
@@ -52,15 +51,13 @@ def commands(clips: int) -> dict[str, str]:
         "`segment` 10 minutes": "segment talk/00000.wav",
         "`embed` 30 s": "embed reading",
         "`embed` 10 minutes": "embed talk/00000.wav",
-        "`explain` 30 s": "explain reading/00000.wav",
-        "`explain` 10 minutes": "explain talk/00000.wav",
+        "`explain` 30 s": "explain --overwrite reading/00000.wav",
+        "`explain` 10 minutes": "explain --overwrite talk/00000.wav",
     }
 
 
 def by_command(model: str, words: str) -> str:
     command, *rest = words.split()
-    for earlier in Path().rglob("*.explained.*"):
-        earlier.unlink()
     timing = timed(shlex.join([sys.executable, "-m", "isogloss", command, model, *rest]))
     return f"{timing.seconds:.2f} ({timing.peak_megabytes:.0f})"
 
